@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
+# A Value as plain data. One validation of many costs far less than a constructor for each.
+Fields = dict[str, Any]
 # A trained graph: takes its inputs by keyword and returns its outputs by name.
 Network = Callable[..., dict[str, NDArray[Any]]]
 

@@ -9,6 +9,7 @@ from cardiotwin.values import Floats, Value
 FILE = "calibration.json"
 # Where each isotonic map is tabulated, in logits after the affine step.
 KNOTS = np.arange(-10, 10.25, 0.5)
+LINES = len(KNOTS) - 1
 # No ECG justifies more certainty than this.
 FLOOR = 1e-4
 
@@ -48,17 +49,19 @@ class Calibrator:
 
     def __init__(self, calibrations: Sequence[Calibration]) -> None:
         self._outputs = np.array([each.output for each in calibrations], int)
-        self._gain = np.array([each.slope / each.temperature for each in calibrations])
-        self._intercept = np.array([each.intercept for each in calibrations])
-        self._table = np.reshape([each.isotonic_logits for each in calibrations], (-1, len(KNOTS)))
+        step = KNOTS[1] - KNOTS[0]
+        self._gain = np.array([each.slope / each.temperature for each in calibrations]) / step
+        self._offset = (np.array([each.intercept for each in calibrations]) - KNOTS[0]) / step
+        # Each map is a line between two knots: half the log odds, by the position among the knots.
+        table = np.reshape([each.isotonic_logits for each in calibrations], (-1, len(KNOTS))) / 2
+        self._slopes = np.diff(table)
+        self._intercepts = table[:, :-1] - self._slopes * np.arange(LINES)
+        self._first_lines = np.arange(len(table)) * LINES
 
     def __call__(self, logits: Floats) -> Floats:
         """From (..., output) logits to (..., calibration) probabilities."""
-        affine = logits[..., self._outputs] * self._gain + self._intercept
-        position = (affine - KNOTS[0]) / (KNOTS[1] - KNOTS[0])
-        # Clipping the knot but not the position carries the end slopes on past the table.
-        knot = np.clip(np.floor(position).astype(int), 0, len(KNOTS) - 2)
-        rows = np.arange(len(self._table))
-        below, above = self._table[rows, knot], self._table[rows, knot + 1]
-        mapped = below + (position - knot) * (above - below)
-        return np.asarray(0.5 + (0.5 - FLOOR) * np.tanh(mapped / 2))
+        position = logits.take(self._outputs, -1) * self._gain + self._offset
+        # Clipping the line but not the position carries the end slopes on past the table.
+        line = np.fmin(np.fmax(position, 0.0), LINES - 1.0).astype(int) + self._first_lines
+        half = self._intercepts.take(line) + position * self._slopes.take(line)
+        return np.asarray(0.5 + (0.5 - FLOOR) * np.tanh(half))

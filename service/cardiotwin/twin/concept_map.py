@@ -29,10 +29,11 @@ class ConceptMap(Value):
 
 
 class Response(NamedTuple):
-    """Changes in log odds, shaped (..., concept, class), and the variance of their total."""
+    """Changes in log odds and their variance, shaped (..., class), and in the activations."""
 
-    by_concept: Floats
+    change: Floats
     variance: Floats
+    moved: Floats
 
 
 def activations(quantities: Floats) -> Floats:
@@ -40,24 +41,26 @@ def activations(quantities: Floats) -> Floats:
     return sigmoid((quantities - MIDPOINTS) / SCALES)
 
 
+def probes(shifts: Floats, sds: Floats) -> Floats:
+    """From (..., concept) to (4, ..., concept): no shift, the mean shift, and one SD each way."""
+    return np.array([0 * shifts, shifts, shifts - sds, shifts + sds])
+
+
 class Projector:
     def __init__(self, concept_map: ConceptMap) -> None:
         names = [concept.name for concept in CONCEPTS]
-        self._weights = np.zeros((len(CONCEPTS), len(CLASSES)))
-        self._variances = np.zeros_like(self._weights)
+        self.weights = np.zeros((len(CONCEPTS), len(CLASSES)))
+        self._variances = np.zeros_like(self.weights)
         for link in concept_map.links:
             at = names.index(link.concept), CLASSES.index(link.code)
-            self._weights[at], self._variances[at] = link.weight, link.sd**2
+            self.weights[at], self._variances[at] = link.weight, link.sd**2
 
-    def respond(self, anchor: Floats, shifts: Floats, sds: Floats) -> Response:
-        """``anchor`` is the patient's concepts; the others are shaped (..., concept).
+    def respond(self, anchor: Floats, probed: Floats) -> Response:
+        """``anchor`` is the patient's concepts, and ``probed`` comes from ``probes``.
 
         The response to a shift of zero is exactly zero.
         """
-        shifted = anchor + shifts
-        start, middle, low, high = activations(
-            np.stack([anchor + 0 * shifts, shifted, shifted - sds, shifted + sds])
-        )
+        start, middle, low, high = activations(anchor + probed)
         moved = middle - start
-        variance = ((high - low) / 2) ** 2 @ self._weights**2 + moved**2 @ self._variances
-        return Response(moved[..., None] * self._weights, variance)
+        variance = ((high - low) / 2) ** 2 @ self.weights**2 + moved**2 @ self._variances
+        return Response(moved @ self.weights, variance, moved)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from cardiotwin.ecg.alerts import alerts
 from cardiotwin.ecg.measure import P_FIELDS
@@ -10,14 +11,14 @@ from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.ecg.recording import STRIP_S, Ecg
 from cardiotwin.ecg.signal_issues import notice
 from cardiotwin.twin import calibration
-from cardiotwin.twin.af_call import af_stands
+from cardiotwin.twin.af_call import af_finding, af_stands
 from cardiotwin.twin.analysis import Analysis, ModelInfo, Quality, Recording
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASS_NAMES, CLASSES
-from cardiotwin.twin.diagnosis import Diagnosis, Rhythm, Uncertainty
+from cardiotwin.twin.diagnosis import Diagnosis, Rhythm
 from cardiotwin.twin.ensemble import Ensemble, Outputs, demographics
 from cardiotwin.twin.findings import Details, FindingsReader
-from cardiotwin.twin.logits import DECIMALS
+from cardiotwin.twin.logits import DECIMALS, mean, variance
 from cardiotwin.twin.reading import Reading, SignalReader
 from cardiotwin.twin.reasoner import Reasoner, Reasoning
 from cardiotwin.twin.rhythm import Call, RhythmReader
@@ -40,6 +41,7 @@ LEAVE_THE_RHYTHM = frozenset({"too_few_leads", "lead_duplicate", "amplitude_impl
 CHEST_ORDER = notice("chest")
 # Enough from the backbones when the one-lead networks also see pacing. Chosen on fold 9.
 MAYBE_PACED = 0.05
+DIAGNOSES = TypeAdapter(list[Diagnosis])
 
 
 class Inference(NamedTuple):
@@ -131,23 +133,30 @@ class Diagnoser:
         return analysis
 
     def _explain(self, reasoning: Reasoning) -> dict[str, Any]:
-        probabilities = self._calibrator(reasoning.logits[0].mean(0)).round(DECIMALS).tolist()
-        epistemic = self._calibrator(reasoning.logits[1:]).std((0, 1)).round(4).tolist()
-        aleatoric = reasoning.aleatoric.astype(float).round(4).tolist()
-        diagnoses = [
-            Diagnosis(
-                code=code,
-                name=CLASS_NAMES[code],
-                probability=probabilities[index],
-                positive=probabilities[index] >= fitted.threshold,
-                threshold=fitted.threshold,
-                uncertainty=Uncertainty(epistemic=epistemic[index], aleatoric=aleatoric[index]),
-            )
-            for index, (code, fitted) in enumerate(
-                zip(CLASSES, self.calibrations.classes, strict=True)
-            )
-        ]
-        positive = np.array([each.positive for each in diagnoses])
+        answer, dropped = mean(reasoning.logits[0]), reasoning.logits[1:].reshape(-1, len(CLASSES))
+        calibrated = self._calibrator(np.concatenate([answer[None], dropped]))
+        probabilities = calibrated[0].round(DECIMALS).tolist()
+        spreads = np.array([np.sqrt(variance(calibrated[1:])), reasoning.aleatoric]).round(4)
+        diagnoses = DIAGNOSES.validate_python(
+            [
+                {
+                    "code": code,
+                    "name": CLASS_NAMES[code],
+                    "probability": probability,
+                    "positive": probability >= fitted.threshold,
+                    "threshold": fitted.threshold,
+                    "uncertainty": {"epistemic": epistemic, "aleatoric": aleatoric},
+                }
+                for code, fitted, probability, epistemic, aleatoric in zip(
+                    CLASSES,
+                    self.calibrations.classes,
+                    probabilities,
+                    *spreads.tolist(),
+                    strict=True,
+                )
+            ]
+        )
+        positive = [each.positive for each in diagnoses]
         rules, spectral_rules, support = self.reasoner.explain(reasoning, positive)
         return {
             "diagnoses": diagnoses,
@@ -162,11 +171,10 @@ def _rhythm_beside(details: Details, call: Call | None) -> Rhythm:
     """The one-lead vote where there is one, and else the diagnostic networks' own call."""
     if call is None:
         return details.rhythm
-    disputed = any(
-        each.code == "AFIB" and each.positive != call.rhythm.af_positive
-        for each in details.findings
-    )
-    return call.rhythm.model_copy(update={"disputed": disputed})
+    finding = af_finding(details.findings)
+    if finding and finding.positive != call.rhythm.af_positive:
+        return call.rhythm.model_copy(update={"disputed": True})
+    return call.rhythm
 
 
 def _leaves_the_rhythm(reason: Notice) -> bool:

@@ -1,12 +1,17 @@
 """What the backbones' auxiliary head says beyond the five classes."""
 
+from operator import itemgetter
 from typing import NamedTuple
+
+from pydantic import TypeAdapter
 
 from cardiotwin.twin.calibration import Calibrations, Calibrator
 from cardiotwin.twin.diagnosis import Finding, Rhythm
-from cardiotwin.twin.logits import DECIMALS
+from cardiotwin.twin.logits import DECIMALS, mean
 from cardiotwin.twin.statements import GUARDED, NAMES, SNOMED_CT
 from cardiotwin.values import Floats, Notice
+
+FINDINGS = TypeAdapter(list[Finding])
 
 
 class Details(NamedTuple):
@@ -23,22 +28,30 @@ class FindingsReader:
         self._calibrator = Calibrator(
             [calibrations.atrial_fibrillation, calibrations.pacing, *calibrations.findings]
         )
+        self._findings = [
+            (each.code, NAMES[each.code], SNOMED_CT.get(each.code), each.threshold)
+            for each in calibrations.findings
+        ]
 
     def read(self, auxiliary_logits: Floats) -> Details:
         """``auxiliary_logits`` is shaped (member, output). Findings come most probable first."""
-        logits = auxiliary_logits.mean(0)
+        logits = mean(auxiliary_logits)
         af, paced, *probabilities = self._calibrator(logits).round(DECIMALS).tolist()
         findings = [
-            Finding(
-                code=each.code,
-                name=NAMES[each.code],
-                snomed_ct=SNOMED_CT.get(each.code),
-                probability=probability,
-                positive=probability >= each.threshold,
-                threshold=each.threshold,
+            {
+                "code": code,
+                "name": name,
+                "snomed_ct": snomed_ct,
+                "probability": probability,
+                "positive": probability >= threshold,
+                "threshold": threshold,
+            }
+            for (code, name, snomed_ct, threshold), probability in zip(
+                self._findings, probabilities, strict=True
             )
-            for each, probability in zip(self._parts.findings, probabilities, strict=True)
         ]
+        findings.sort(key=itemgetter("probability"), reverse=True)
+        scores = logits.tolist()
         warnings = [
             Notice(
                 code=guard.code,
@@ -46,11 +59,11 @@ class FindingsReader:
                 "too rarely to confirm. Review the trace.",
             )
             for guard in self._parts.guards
-            if logits[guard.outputs].max() >= guard.logit
+            if max(map(scores.__getitem__, guard.outputs)) >= guard.logit
         ]
         threshold = self._parts.atrial_fibrillation.threshold
         return Details(
-            findings=sorted(findings, key=lambda finding: -finding.probability),
+            findings=FINDINGS.validate_python(findings),
             rhythm=Rhythm(af_probability=af, af_positive=af >= threshold, threshold=threshold),
             paced=paced >= self._parts.pacing.threshold,
             paced_probability=paced,

@@ -1,6 +1,7 @@
 """The next-visit forecast (paper, section 5.8): a learnt correction to "no change"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -8,17 +9,19 @@ from pydantic import Field
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.bundle import Bundle
-from cardiotwin.twin.classes import CLASSES
+from cardiotwin.twin.classes import CLASSES, ClassCode
 from cardiotwin.twin.forecast import DEFAULT_HORIZON_DAYS, MAX_HORIZON_DAYS, Forecast
 from cardiotwin.twin.logits import (
     DECIMALS,
     by_class,
-    class_vector,
+    diagnosed,
     logit,
     logit_spread,
+    mean,
     reported,
+    variance,
 )
-from cardiotwin.twin.visit import MAX_VISITS, Snapshot, Visit, latest_before, snapshot_of
+from cardiotwin.twin.visit import MAX_VISITS, Visit, latest_before, values_of
 from cardiotwin.values import Floats, Value
 
 FORECAST_FILE = "forecast.json"
@@ -41,25 +44,35 @@ class ForecastSettings(Value):
     intercepts: list[float] = Field(description="By class, added after the slope")
 
 
+class Seen(NamedTuple):
+    """What the forecast reads of one ECG."""
+
+    probabilities: Mapping[ClassCode, float]
+    values: Mapping[str, float]
+    days_ago: float
+
+
 def encode(
-    inputs: Sequence[Input], history: Sequence[tuple[Snapshot, float]], horizon_days: float
+    inputs: Sequence[Input], history: Sequence[Seen], horizon_days: float
 ) -> dict[str, Floats]:
     """The graph's inputs for one patient, without the batch axis.
 
-    ``history`` pairs each snapshot with its age in days, from the present ECG backwards. An
-    unknown value takes the population's mean.
+    ``history`` runs from the present ECG backwards. An unknown value takes the population's mean.
     """
+    scales = [(each.name, each.mean, each.sd) for each in inputs]
     rows = np.array(
         [
-            [snapshot.probabilities[code] for code in CLASSES]
-            + [(snapshot.values.get(each.name, each.mean) - each.mean) / each.sd for each in inputs]
+            [probabilities[code] for code in CLASSES]
+            + [(values.get(name, usual) - usual) / sd for name, usual, sd in scales]
             + [days + horizon_days]
-            for snapshot, days in history
+            for probabilities, values, days in history
         ]
     )
     classes = len(CLASSES)
     rows[:, :classes] = logit(rows[:, :classes])
-    rows[:, classes:-1] = rows[:, classes:-1].clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+    rows[:, classes:-1] = np.minimum(
+        np.maximum(rows[:, classes:-1], -MAX_DEVIATIONS), MAX_DEVIATIONS
+    )
     padded = np.zeros((MAX_VISITS + 1, rows.shape[1]), dtype=np.float32)
     padded[: len(rows)] = rows
     # A gap is at least one day, so zero marks the padding.
@@ -86,15 +99,12 @@ class Forecaster:
         inputs = encode(self._settings.inputs, history, horizon_days)
         outputs = self._graph(**{name: array[None] for name, array in inputs.items()})
         members = self._settings.slope * outputs["logits"][0].astype(float) + self._intercepts
-        probabilities = reported(members.mean(axis=0))
+        probabilities = reported(mean(members))
 
         # The present diagnosis's own doubt carries over, damped as the forecast damps its log odds.
-        present = logit_spread(
-            class_vector(history[0][0].probabilities),
-            class_vector({d.code: d.uncertainty.epistemic for d in analysis.diagnoses}),
-        )
+        present = logit_spread(*diagnosed(analysis.diagnoses))
         damping = self._settings.slope * outputs["damping"][0].astype(float)
-        spread = np.sqrt(members.var(axis=0) + (damping * present) ** 2)
+        spread = np.sqrt(variance(members) + (damping * present) ** 2)
         return Forecast(
             horizon_days=horizon_days,
             visits_used=len(history),
@@ -103,10 +113,10 @@ class Forecaster:
         )
 
 
-def history_of(analysis: Analysis, earlier: Sequence[Visit]) -> list[tuple[Snapshot, float]]:
-    """The ECG and the visits before it that the forecast reads, each with its age in days."""
-    history = [(snapshot_of(analysis), 0.0)]
+def history_of(analysis: Analysis, earlier: Sequence[Visit]) -> list[Seen]:
+    """The ECG and the visits before it that the forecast reads."""
+    history = [Seen({d.code: d.probability for d in analysis.diagnoses}, values_of(analysis), 0.0)]
     for index, days in latest_before(analysis, earlier):
         if days <= MAX_LOOKBACK_DAYS:
-            history.append((earlier[index], days))
+            history.append(Seen(earlier[index].probabilities, earlier[index].values, days))
     return history

@@ -1,10 +1,11 @@
 """Moves between probabilities and log odds, for arrays on the class axis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from cardiotwin.twin.classes import CLASSES, ClassCode
+from cardiotwin.twin.diagnosis import Diagnosis
 from cardiotwin.values import Floats
 
 DECIMALS = 5
@@ -20,8 +21,25 @@ def logit(probabilities: Floats) -> Floats:
     return np.asarray(np.log(inside / (1 - inside)))
 
 
+def mean(values: Floats) -> Floats:
+    """Over the first axis. On a few numbers, most of the time of ``np.mean`` is its own checks."""
+    total: Floats = np.add.reduce(values)
+    return total / len(values)
+
+
+def variance(values: Floats) -> Floats:
+    deviations = values - mean(values)
+    return mean(deviations * deviations)
+
+
 def class_vector(by_class: Mapping[ClassCode, float]) -> Floats:
     return np.array([by_class[code] for code in CLASSES])
+
+
+def diagnosed(diagnoses: Sequence[Diagnosis]) -> Floats:
+    """The probabilities and their epistemic deviations, shaped (2, class)."""
+    pairs = {each.code: (each.probability, each.uncertainty.epistemic) for each in diagnoses}
+    return np.array([pairs[code] for code in CLASSES]).T
 
 
 def by_class(values: Floats) -> dict[ClassCode, float]:

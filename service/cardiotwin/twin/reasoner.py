@@ -1,27 +1,33 @@
 """Runs the fuzzy graph on one ECG, and says which rules stand behind each call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from cardiotwin.ecg.concepts import CONCEPTS
 from cardiotwin.errors import BundleError
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASSES, ClassCode
 from cardiotwin.twin.diagnosis import Concept
+from cardiotwin.twin.logits import mean, sigmoid
 from cardiotwin.twin.rule_base import (
     FIRES_AT,
     GRAPH_FILE,
     RULES_FILE,
     SPECTRAL,
+    Rule,
     RuleBase,
     fuse,
 )
 from cardiotwin.twin.rule_inputs import COLUMNS, ESTIMATES, STREAMS
-from cardiotwin.twin.rules import ConditionValue, FiredRule, RuleSupport
-from cardiotwin.values import Flags, Floats
+from cardiotwin.twin.rules import FiredRule, RuleSupport
+from cardiotwin.values import Fields, Floats
 
 RULES_A_CLASS, SPECTRAL_RULES_A_CLASS = 3, 1
+CONCEPT_LIST = TypeAdapter(list[Concept])
+EXPLAINED = TypeAdapter(tuple[list[FiredRule], list[FiredRule], list[RuleSupport]])
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,34 @@ class Reasoning:
     evidence: Floats  # (rule,): gate share x weight x strength
 
 
+class Listing:
+    """How one rule is shown when it fires. All but its strength and its values is known at once."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.id, self.family = rule.id, rule.family
+        self.heading = rule.code, rule.expert in SPECTRAL
+        shown = ("id", "text", "code", "expert", "precision", "times_fired")
+        self._fixed = {name: getattr(rule, name) for name in shown}
+        self._conditions = [
+            (each.quantity, each.label, each.unit, COLUMNS[each.quantity], each.decimals + 2)
+            for each in rule.conditions
+        ]
+
+    def fired(self, reasoning: Reasoning, index: int, merged_ids: list[str]) -> Fields:
+        """The fields of a ``FiredRule``."""
+        lower, upper = reasoning.lower.item(index), reasoning.upper.item(index)
+        value = reasoning.values.item
+        return self._fixed | {
+            "strength": (lower + upper) / 2,
+            "interval": (lower, upper),
+            "values": [
+                {"quantity": name, "label": label, "value": round(value(at), digits), "unit": unit}
+                for name, label, unit, at, digits in self._conditions
+            ],
+            "merged_ids": merged_ids,
+        }
+
+
 class Reasoner:
     def __init__(self, bundle: Bundle) -> None:
         self.rule_base = base = bundle.read(RULES_FILE, RuleBase)
@@ -47,8 +81,9 @@ class Reasoner:
         self._measured = np.array([COLUMNS[name] for name in base.measured])
         self._trust = np.array(base.fusion.trust, np.float32)
         self._correlation = np.array(base.fusion.correlation, np.float32)
+        self._thresholds = np.array(base.thresholds)
         self._precision = np.array([rule.precision or 0 for rule in base.rules])
-        self._texts = [rule.text for rule in base.rules]
+        self._listings = [Listing(rule) for rule in base.rules]
 
     def reason(
         self, embedding: Floats, base_logits: Floats, features: dict[str, Floats]
@@ -57,12 +92,13 @@ class Reasoner:
         parts = [np.zeros(len(ESTIMATES)), *(features[stream] for stream in STREAMS)]
         values = np.concatenate(parts, dtype=np.float32)
         batch = self._graph(
-            embedding=embedding[None].astype(np.float32), measured=values[None, self._measured]
+            embedding=embedding[None].astype(np.float32, copy=False),
+            measured=values.take(self._measured)[None],
         )
         out = {name: array[0] for name, array in batch.items()}
         values[: len(ESTIMATES)] = out["estimates"]
         concepts = [
-            Concept(name=concept.name, value=value, estimate=estimate, unit=concept.unit)
+            {"name": concept.name, "value": value, "estimate": estimate, "unit": concept.unit}
             for concept, value, estimate in zip(
                 CONCEPTS, out["activations"].tolist(), out["estimates"].tolist(), strict=True
             )
@@ -71,7 +107,7 @@ class Reasoner:
             logits=fuse(base_logits, out["mixture"], self._trust, self._correlation),
             mixture=out["mixture"],
             aleatoric=out["aleatoric"],
-            concepts=concepts,
+            concepts=CONCEPT_LIST.validate_python(concepts),
             values=values,
             lower=out["lower"],
             upper=out["upper"],
@@ -79,85 +115,66 @@ class Reasoner:
         )
 
     def explain(
-        self, reasoning: Reasoning, positive: Flags
+        self, reasoning: Reasoning, positive: Sequence[bool]
     ) -> tuple[list[FiredRule], list[FiredRule], list[RuleSupport]]:
         """The top rules, the top spectral rules, and what the rules say about each class.
 
         Rules are listed for the classes that the twin calls, then for those that only they call.
         """
-        mixture = reasoning.mixture.mean(axis=0)
-        called = mixture >= self.rule_base.thresholds
-        scores = (1 + np.tanh(mixture / 2)) / 2
+        mixture = mean(reasoning.mixture)
+        called = (mixture >= self._thresholds).tolist()
         families = self._fired_families(reasoning)
-        rules: list[FiredRule] = []
-        spectral_rules: list[FiredRule] = []
+        rules: list[Fields] = []
+        spectral_rules: list[Fields] = []
         support = []
-        for index, code in enumerate(CLASSES):
+        for code, twin_says, rules_say, score in zip(
+            CLASSES, positive, called, sigmoid(mixture).tolist(), strict=True
+        ):
             named, spectral = [], []
-            if positive[index] or called[index]:
-                named = self._top(reasoning, families, code, spectral=False)
-                spectral = self._top(reasoning, families, code, spectral=True)
+            if twin_says or rules_say:
+                named = self._top(reasoning, families.get((code, False), []), RULES_A_CLASS)
+                spectral = self._top(
+                    reasoning, families.get((code, True), []), SPECTRAL_RULES_A_CLASS
+                )
             rules += named
             spectral_rules += spectral
-            twin_says, rules_say = bool(positive[index]), bool(called[index])
             support.append(
-                RuleSupport(
-                    code=code,
-                    rule_ids=[rule.id for rule in named + spectral],
-                    score=float(scores[index]),
-                    positive=rules_say,
-                    agrees=twin_says == rules_say,
-                    message=_message(code, twin_says, rules_say, len(named), len(spectral)),
-                )
+                {
+                    "code": code,
+                    "rule_ids": [rule["id"] for rule in named + spectral],
+                    "score": score,
+                    "positive": rules_say,
+                    "agrees": twin_says == rules_say,
+                    "message": _message(code, twin_says, rules_say, len(named), len(spectral)),
+                }
             )
         for listed in (rules, spectral_rules):
-            listed.sort(key=lambda rule: not positive[CLASSES.index(rule.code)])
-        return rules, spectral_rules, support
+            listed.sort(key=lambda rule: not positive[CLASSES.index(rule["code"])])
+        return EXPLAINED.validate_python((rules, spectral_rules, support))
 
-    def _fired_families(self, reasoning: Reasoning) -> list[list[int]]:
-        """Fired rules by family; both levels are ordered by evidence times precision."""
-        evidence = (reasoning.evidence * self._precision).tolist()
-        fired = np.flatnonzero((reasoning.lower + reasoning.upper) / 2 >= FIRES_AT).tolist()
+    def _fired_families(
+        self, reasoning: Reasoning
+    ) -> dict[tuple[ClassCode, bool], list[list[int]]]:
+        """Families of fired rules, by class and by whether they are spectral.
+
+        Families, and the rules in each, are ordered by evidence times precision.
+        """
+        weight = (reasoning.evidence * self._precision).item
+        fired = (reasoning.lower + reasoning.upper >= 2 * FIRES_AT).nonzero()[0].tolist()
         families: dict[str, list[int]] = {}
-        for index in sorted(fired, key=lambda index: -evidence[index]):
-            families.setdefault(self.rule_base.rules[index].family, []).append(index)
-        return sorted(families.values(), key=lambda family: -sum(evidence[i] for i in family))
+        for index in sorted(fired, key=weight, reverse=True):
+            families.setdefault(self._listings[index].family, []).append(index)
+        headed: dict[tuple[ClassCode, bool], list[list[int]]] = {}
+        for family in sorted(families.values(), key=lambda each: -sum(map(weight, each))):
+            headed.setdefault(self._listings[family[0]].heading, []).append(family)
+        return headed
 
-    def _top(
-        self, reasoning: Reasoning, families: list[list[int]], code: ClassCode, *, spectral: bool
-    ) -> list[FiredRule]:
-        rules = self.rule_base.rules
-        matching = [
-            family
-            for family in families
-            if rules[family[0]].code == code and (rules[family[0]].expert in SPECTRAL) == spectral
+    def _top(self, reasoning: Reasoning, families: list[list[int]], count: int) -> list[Fields]:
+        listings = self._listings
+        return [
+            listings[first].fired(reasoning, first, [listings[other].id for other in merged])
+            for first, *merged in families[:count]
         ]
-        count = SPECTRAL_RULES_A_CLASS if spectral else RULES_A_CLASS
-        return [self._fired_rule(reasoning, *family) for family in matching[:count]]
-
-    def _fired_rule(self, reasoning: Reasoning, index: int, *merged: int) -> FiredRule:
-        rule = self.rule_base.rules[index]
-        lower, upper = float(reasoning.lower[index]), float(reasoning.upper[index])
-        return FiredRule(
-            id=rule.id,
-            text=self._texts[index],
-            code=rule.code,
-            strength=(lower + upper) / 2,
-            interval=(lower, upper),
-            expert=rule.expert,
-            values=[
-                ConditionValue(
-                    quantity=each.quantity,
-                    label=each.label,
-                    value=round(float(reasoning.values[COLUMNS[each.quantity]]), each.decimals + 2),
-                    unit=each.unit,
-                )
-                for each in rule.conditions
-            ],
-            precision=rule.precision,
-            times_fired=rule.times_fired,
-            merged_ids=[self.rule_base.rules[other].id for other in merged],
-        )
 
 
 def _message(code: ClassCode, twin_says: bool, rules_say: bool, named: int, spectral: int) -> str:

@@ -11,7 +11,7 @@ from cardiotwin.ecg.streams import without_wander
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.calibration import Calibration, Calibrator
 from cardiotwin.twin.diagnosis import NetworkName, Rhythm
-from cardiotwin.twin.logits import DECIMALS
+from cardiotwin.twin.logits import DECIMALS, mean
 from cardiotwin.twin.rhythm_input import normalised
 from cardiotwin.twin.rhythm_map import Evidence, RhythmMap, fuse
 from cardiotwin.twin.runtime import Graph
@@ -47,7 +47,7 @@ class Call(NamedTuple):
 def with_vote(logits: Floats, rhythm_weight: float) -> Floats:
     """From (strip, network, output) to AF logits (strip, 3): each network's, and their mean."""
     af = logits[..., AF]
-    return np.column_stack([af, af @ [rhythm_weight, 1 - rhythm_weight]])
+    return af @ np.array([[1, 0, rhythm_weight], [0, 1, 1 - rhythm_weight]])
 
 
 class RhythmReader:
@@ -78,8 +78,8 @@ class RhythmReader:
                 continue
             steady_mv = without_wander(to_network_rate(strip.signal_mv[row, None]))
             logits = self.graph(strips=normalised(steady_mv))["logits"]
-            mean = logits[0].mean(0)
-            if mean[UNREADABLE] < 0:
+            shared = mean(logits[0]).tolist()
+            if shared[UNREADABLE] < 0:
                 long, short, both = self.probabilities(logits, lead)[0].round(DECIMALS).tolist()
                 threshold = vote.calibrations[-1].threshold
                 rhythm = Rhythm(
@@ -89,7 +89,7 @@ class RhythmReader:
                     lead=lead,
                     by_network={"rhythm": long, "morphology": short},
                 )
-                return Call(rhythm, bool(mean[PACED] >= vote.paced_logit), steady_mv)
+                return Call(rhythm, shared[PACED] >= vote.paced_logit, steady_mv)
         return None
 
     def map(self, strip: Strip) -> RhythmMap | None:

@@ -1,9 +1,11 @@
 """The concept-level drug simulator (paper, section 4.8). It needs a result, not its signal."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import compress, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from cardiotwin.ecg.concepts import CONCEPTS
 from cardiotwin.errors import Fault, InputError
@@ -12,10 +14,10 @@ from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.catalogue import CATALOGUE_FILE, Catalogue, Drug, Effect, Formulary
 from cardiotwin.twin.cautions import Cautions
 from cardiotwin.twin.classes import CLASSES
-from cardiotwin.twin.concept_map import CONCEPT_MAP_FILE, ConceptMap, Projector
-from cardiotwin.twin.logits import DECIMALS, class_vector, logit, logit_spread, reported
-from cardiotwin.twin.what_if import Cause, DosePoint, Projection, WhatIf, WhatIfRequest
-from cardiotwin.values import Floats, Notice
+from cardiotwin.twin.concept_map import CONCEPT_MAP_FILE, ConceptMap, Projector, probes
+from cardiotwin.twin.logits import DECIMALS, diagnosed, logit, logit_spread, reported
+from cardiotwin.twin.what_if import Projection, WhatIf, WhatIfRequest
+from cardiotwin.values import Fields, Floats, Notice
 
 NOTE = "A population-average simulation, not prescribing advice."
 STEPS = np.linspace(0, 1, 5)
@@ -24,6 +26,9 @@ Z_90 = 1.645
 MAX_SHIFT_SCALES = 15
 QT = "qt_prolongation"
 CONCEPT_INDEX = {concept.name: index for index, concept in enumerate(CONCEPTS)}
+WHAT_IFS = TypeAdapter(list[WhatIf])
+
+Rows = list[list[float]]
 
 
 class Regimen(NamedTuple):
@@ -33,9 +38,28 @@ class Regimen(NamedTuple):
     name: str
     note: str
     drugs: Sequence[Drug]
+    lqts_risk: int
     effects: dict[str, Effect]
     pr: Effect | None
     shifts_and_sds: Floats
+
+
+class Plan:
+    """Regimens on their way to one dose: all that is the same for every patient."""
+
+    def __init__(self, regimens: Sequence[Regimen], dose: float) -> None:
+        self.regimens, self.dose = regimens, dose
+        doses = STEPS * dose if dose else STEPS[:1]
+        self.doses: list[float] = doses.tolist()
+        effects = np.stack([regimen.shifts_and_sds for regimen in regimens], axis=1)
+        self.probes = probes(*(effects[:, :, None] * doses[:, None]))
+        self.causes = [
+            [
+                (CONCEPT_INDEX[name], _cause(name, effect, dose))
+                for name, effect in regimen.effects.items()
+            ]
+            for regimen in regimens
+        ]
 
 
 class Simulator:
@@ -43,13 +67,12 @@ class Simulator:
         self.catalogue = bundle.read(CATALOGUE_FILE, Catalogue)
         self._formulary = Formulary(self.catalogue)
         self._projector = Projector(bundle.read(CONCEPT_MAP_FILE, ConceptMap))
-        self._usual = [
-            _regimen([drug], {}) for drug in self._formulary.classes if drug.kind.in_every_analysis
-        ]
+        usual = [drug for drug in self._formulary.classes if drug.kind.in_every_analysis]
+        self._usual = Plan([_regimen([drug], {}) for drug in usual], 1.0)
 
     def what_if(self, analysis: Analysis) -> list[WhatIf]:
         """The six usual classes at full dose, or none when the diagnoses are withheld."""
-        return self._run(analysis, self._usual, 1.0) if analysis.diagnoses else []
+        return self._run(analysis, self._usual) if analysis.diagnoses else []
 
     def simulate(self, analysis: Analysis, request: WhatIfRequest) -> WhatIf:
         """With the diagnoses withheld, the answer has cautions and intervals but no trajectory."""
@@ -62,7 +85,7 @@ class Simulator:
             raise InputError(*faults)
         drugs = list({drug.name: drug for drug in found.values() if drug}.values())
         regimen = _regimen(drugs, request.concept_shifts)
-        return self._run(analysis, [regimen], request.dose_fraction)[0]
+        return self._run(analysis, Plan([regimen], request.dose_fraction))[0]
 
     def cautions(self, analysis: Analysis, drugs: Sequence[str]) -> list[Notice]:
         """The cautions for drugs given together at full dose, even if diagnoses are withheld."""
@@ -80,86 +103,84 @@ class Simulator:
         )
         return Fault("unknown_drug", message, "drugs")
 
-    def _run(self, analysis: Analysis, regimens: Sequence[Regimen], dose: float) -> list[WhatIf]:
+    def _run(self, analysis: Analysis, plan: Plan) -> list[WhatIf]:
         cautions = Cautions(analysis)
         measured = analysis.measurements
-        courses = self._courses(analysis, regimens, dose)
+        courses = self._courses(analysis, plan)
         results = []
-        for regimen, (trajectory, causes) in zip(regimens, courses, strict=True):
-            qtc = _project(measured.qtc_ms, regimen.effects.get(QT), dose)
-            pr = _project(measured.pr_ms, regimen.pr, dose) if regimen.pr else None
+        for regimen, (trajectory, causes) in zip(plan.regimens, courses, strict=True):
+            qtc = _project(measured.qtc_ms, regimen.effects.get(QT), plan.dose)
+            pr = _project(measured.pr_ms, regimen.pr, plan.dose) if regimen.pr else None
             results.append(
-                WhatIf(
-                    drug=regimen.code,
-                    name=regimen.name,
-                    cautions=cautions.against(regimen.drugs, qtc, pr),
-                    lqts_risk=max((drug.kind.lqts_risk for drug in regimen.drugs), default=0),
-                    qtc=qtc,
-                    pr=pr,
-                    trajectory=trajectory,
-                    causes=causes,
-                    note=regimen.note,
-                )
+                {
+                    "drug": regimen.code,
+                    "name": regimen.name,
+                    "cautions": cautions.against(regimen.drugs, qtc, pr),
+                    "lqts_risk": regimen.lqts_risk,
+                    "qtc": qtc,
+                    "pr": pr,
+                    "trajectory": trajectory,
+                    "causes": causes,
+                    "note": regimen.note,
+                }
             )
-        return results
+        return WHAT_IFS.validate_python(results)
 
-    def _courses(
-        self, analysis: Analysis, regimens: Sequence[Regimen], dose: float
-    ) -> list[tuple[list[DosePoint], list[Cause]]]:
-        """Every regimen's trajectory and causes. Arrays are shaped (regimen, dose, ..., class)."""
+    def _courses(self, analysis: Analysis, plan: Plan) -> list[tuple[list[Fields], list[Fields]]]:
+        """Every regimen's trajectory and causes. Arrays are shaped (regimen, dose, class)."""
         if not analysis.diagnoses:
-            return [([], []) for _ in regimens]
-        start = class_vector({d.code: d.probability for d in analysis.diagnoses})
-        epistemic = class_vector({d.code: d.uncertainty.epistemic for d in analysis.diagnoses})
+            return [([], []) for _ in plan.regimens]
+        start, epistemic = diagnosed(analysis.diagnoses)
         estimates = {concept.name: concept.estimate for concept in analysis.concepts}
         anchor = np.array([estimates[name] for name in CONCEPT_INDEX])
-        doses = STEPS * dose if dose else STEPS[:1]
-        effects = np.stack([regimen.shifts_and_sds for regimen in regimens], axis=1)
-        response = self._projector.respond(anchor, *(effects[:, :, None] * doses[:, None]))
+        change, variance, moved = self._projector.respond(anchor, plan.probes)
 
-        change = response.by_concept.sum(axis=2)
         logits = logit(start) + change
-        reach = Z_90 * np.sqrt(response.variance + logit_spread(start, epistemic) ** 2)
-        middle, low, high = reported(np.stack([logits, logits - reach, logits + reach]))
+        reach = Z_90 * np.sqrt(variance + logit_spread(start, epistemic) ** 2)
+        middle, low, high = reported(np.array([logits, logits - reach, logits + reach]))
         # Rounding must neither move an unchanged probability nor reverse a small change.
         middle = np.where((middle - start) * change > 0, middle, start)
-        bands = np.stack([np.minimum(low, middle), np.maximum(high, middle)], axis=-1)
-        last = change[:, -1]
-        slope = np.divide(middle[:, -1] - start, last, out=np.zeros_like(last), where=last != 0)
-        shares = (response.by_concept[:, -1] * slope[:, None]).round(DECIMALS)
+        low, high = np.minimum(low, middle), np.maximum(high, middle)
+        last = change[:, -1:]
+        slope = (middle[:, -1:] - start) / np.where(last, last, 1.0)
+        shares = (moved[:, -1, :, None] * self._projector.weights * slope).round(DECIMALS)
 
-        fractions = doses.tolist()
         return [
-            (_trajectory(fractions, probabilities, band), _causes(regimen, dose, share))
-            for regimen, probabilities, band, share in zip(
-                regimens, middle.tolist(), bands.tolist(), shares.tolist(), strict=True
+            (_trajectory(plan.doses, *points), _causes(causes, share))
+            for causes, share, *points in zip(
+                plan.causes,
+                shares.tolist(),
+                middle.tolist(),
+                low.tolist(),
+                high.tolist(),
+                strict=True,
             )
         ]
 
 
-def _trajectory(
-    doses: list[float], probabilities: list[list[float]], bands: list[list[tuple[float, float]]]
-) -> list[DosePoint]:
+def _trajectory(doses: list[float], middle: Rows, low: Rows, high: Rows) -> list[Fields]:
     return [
-        DosePoint(
-            dose_fraction=dose,
-            probabilities=dict(zip(CLASSES, at_dose, strict=True)),
-            band=dict(zip(CLASSES, band, strict=True)),
+        {"dose_fraction": dose, "probabilities": probabilities, "band": band}
+        for dose, probabilities, band in zip(
+            doses, _by_class(middle), _by_class(map(zip, low, high)), strict=True
         )
-        for dose, at_dose, band in zip(doses, probabilities, bands, strict=True)
     ]
 
 
-def _causes(regimen: Regimen, dose: float, shares: list[list[float]]) -> list[Cause]:
+def _by_class(rows: Iterable[Iterable[Any]]) -> Iterable[Fields]:
+    return map(dict, map(zip, repeat(CLASSES), rows))
+
+
+def _cause(name: str, effect: Effect, dose: float) -> Fields:
+    """All of a ``Cause`` but its changes."""
+    shift, unit = round(effect.shift * dose, DECIMALS), CONCEPTS[CONCEPT_INDEX[name]].unit
+    return {"concept": name, "shift": shift, "unit": unit, "basis": effect.basis}
+
+
+def _causes(causes: list[tuple[int, Fields]], shares: Rows) -> list[Fields]:
     return [
-        Cause(
-            concept=name,
-            shift=round(effect.shift * dose, DECIMALS),
-            unit=CONCEPTS[CONCEPT_INDEX[name]].unit,
-            basis=effect.basis,
-            changes={c: s for c, s in zip(CLASSES, shares[CONCEPT_INDEX[name]], strict=True) if s},
-        )
-        for name, effect in regimen.effects.items()
+        cause | {"changes": dict(compress(zip(CLASSES, shares[at], strict=True), shares[at]))}
+        for at, cause in causes
     ]
 
 
@@ -198,6 +219,7 @@ def _regimen(drugs: Sequence[Drug], custom: Mapping[str, float]) -> Regimen:
         name=" + ".join([drug.name for drug in drugs] + ["Custom concept shifts"] * bool(custom)),
         note=" ".join([NOTE, *(kind.remark for kind in kinds if kind.remark)]),
         drugs=drugs,
+        lqts_risk=max((kind.lqts_risk for kind in kinds), default=0),
         effects=effects,
         pr=_total(on_pr) if on_pr else None,
         shifts_and_sds=shifts_and_sds,

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from cardiotwin.twin.af_call import AfCall, af_call
 from cardiotwin.twin.classes import ClassCode
-from cardiotwin.values import Value
+from cardiotwin.values import Fields, Value
 
 if TYPE_CHECKING:
     from cardiotwin.twin.analysis import Analysis
@@ -46,25 +46,34 @@ def visit_of(analysis: Analysis) -> Visit | None:
     """None for an ECG that is undated or whose diagnoses are withheld."""
     if analysis.recorded_at is None or not analysis.diagnoses:
         return None
-    return Visit(id=analysis.id, recorded_at=analysis.recorded_at, **dict(snapshot_of(analysis)))
+    return Visit(id=analysis.id, recorded_at=analysis.recorded_at, **_snapshot(analysis))
 
 
 def snapshot_of(analysis: Analysis) -> Snapshot:
+    return Snapshot(**_snapshot(analysis))
+
+
+def values_of(analysis: Analysis) -> dict[str, float]:
+    """The measurements, age and sex that are known, by name."""
     recording = analysis.recording
     values = {name: getattr(analysis.measurements, name) for name in MEASURED}
     values["age_years"] = recording.age_years
     values["female"] = None if recording.sex is None else float(recording.sex == "female")
-    return Snapshot(
-        model_version=analysis.model.version,
-        probabilities={d.code: d.probability for d in analysis.diagnoses},
-        positive=[d.code for d in analysis.diagnoses if d.positive],
-        findings={f.code: f.probability for f in analysis.findings},
-        positive_findings=[f.code for f in analysis.findings if f.positive],
-        af=af_call(analysis.rhythm, analysis.findings),
-        alerts=[alert.code for alert in analysis.alerts],
-        values={name: value for name, value in values.items() if value is not None},
-        st_mv={name: lead.st60_mv for name, lead in analysis.measurements.leads.items()},
-    )
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _snapshot(analysis: Analysis) -> Fields:
+    return {
+        "model_version": analysis.model.version,
+        "probabilities": {d.code: d.probability for d in analysis.diagnoses},
+        "positive": [d.code for d in analysis.diagnoses if d.positive],
+        "findings": {f.code: f.probability for f in analysis.findings},
+        "positive_findings": [f.code for f in analysis.findings if f.positive],
+        "af": af_call(analysis.rhythm, analysis.findings),
+        "alerts": [alert.code for alert in analysis.alerts],
+        "values": values_of(analysis),
+        "st_mv": {name: lead.st60_mv for name, lead in analysis.measurements.leads.items()},
+    }
 
 
 def days_before(analysis: Analysis, visit: Visit) -> float | None:
