@@ -13,6 +13,7 @@ from cardiotwin.fhir.terms import (
     Json,
     concept,
     notes,
+    present,
     result_concept,
 )
 from cardiotwin.twin.analysis import Analysis
@@ -30,7 +31,7 @@ def result_bundle(context: Context) -> Json:
         "resourceType": "Bundle",
         "type": "collection",
         "timestamp": context.issued,
-        "entry": [context.entry(resource) for resource in result_resources(context)],
+        "entry": context.entries(result_resources(context)),
     }
 
 
@@ -38,17 +39,13 @@ def result_resources(context: Context) -> list[Json]:
     """Every resource of a result, the DiagnosticReport first."""
     observations = result_observations(context)
     made = [_report(context, observations), *observations, *risk_assessments(context)]
-    provenance = context.resource(
-        "Provenance",
-        "provenance",
-        target=[context.exact(context.reference(each), context.version) for each in made],
+    elements = present(
+        target=context.references(made, context.version),
         recorded=context.issued,
         agent=[{"who": context.device}],
-        entity=[
-            {"role": "source", "what": context.exact(source, context.ecg_version)}
-            for source in context.source
-        ],
+        entity=[{"role": "source", "what": ecg} for ecg in context.source(context.ecg_version)],
     )
+    provenance = context.resource("Provenance", "provenance", elements)
     return [*made, device(context.device_id, context.analysis.model.version), provenance]
 
 
@@ -59,9 +56,7 @@ def report(context: Context) -> Json:
 def _report(context: Context, observations: list[Json]) -> Json:
     analysis = context.analysis
     summary = analysis.summary
-    return context.resource(
-        "DiagnosticReport",
-        "",
+    elements = present(
         basedOn=context.orders,
         status=context.status,
         category=[concept(HL7 + "v2-0074", "EC", "Electrocardiac")],
@@ -70,7 +65,7 @@ def _report(context: Context, observations: list[Json]) -> Json:
         encounter=context.visit,
         effectiveDateTime=context.recorded,
         issued=context.issued,
-        result=[context.reference(observation) for observation in observations],
+        result=context.references(observations),
         conclusion=analysis.conclusion
         if context.void
         else f"{analysis.conclusion} {analysis.limits}",
@@ -78,6 +73,7 @@ def _report(context: Context, observations: list[Json]) -> Json:
         if context.void
         else [result_concept(summary, SUMMARY_SNOMED_CT.get(summary))],
     )
+    return context.resource("DiagnosticReport", "", elements)
 
 
 def withdrawn(context: Context, earlier: Json) -> Json:
@@ -88,24 +84,23 @@ def withdrawn(context: Context, earlier: Json) -> Json:
     kind = earlier["resourceType"]
     why = "Its ECG was entered in error." if context.void else "A later analysis withdrew it."
     kept = ("category", "code", "device", "performer")
-    return context.resource(
-        kind,
-        earlier["id"].partition("-")[2],
-        tag=earlier["meta"].get("tag", [None])[0],
+    elements = present(
         status=ENTERED_IN_ERROR,
         subject=context.subject or (UNIDENTIFIED if kind == "RiskAssessment" else None),
         note=notes(why),
         **{name: earlier.get(name) for name in kept},
         **(
-            {"occurrenceDateTime": context.recorded, "basis": context.source}
+            {"occurrenceDateTime": context.recorded, "basis": context.source()}
             if kind == "RiskAssessment"
             else {
                 "effectiveDateTime": context.recorded,
                 "dataAbsentReason": concept(HL7 + "data-absent-reason", "error", why),
-                "derivedFrom": context.source,
+                "derivedFrom": context.source(),
             }
         ),
     )
+    tag = earlier["meta"].get("tag", [None])[0]
+    return context.resource(kind, earlier["id"].partition("-")[2], elements, tag)
 
 
 def device(device_id: str, model_version: str) -> Json:

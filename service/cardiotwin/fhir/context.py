@@ -1,16 +1,15 @@
 """What all the resources of one result share: its subject, its time, and their addresses."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
-from typing import Any
 from uuid import UUID, uuid4
 
 from cardiotwin.ecg.recording import PatientKey
-from cardiotwin.fhir.terms import ENTERED_IN_ERROR, MACHINE_OUTPUT, Json, present
+from cardiotwin.fhir.terms import ENTERED_IN_ERROR, MACHINE_OUTPUT, Json
 from cardiotwin.twin.analysis import Analysis
 
 
@@ -70,10 +69,10 @@ class Context:
             return {"reference": f"{system or 'Patient'}/{value}"}
         return {"type": "Patient", "identifier": {"system": system, "value": value}}
 
-    @cached_property
-    def source(self) -> list[Json]:
+    def source(self, version: int | None = None) -> list[Json]:
         """The ECG's Observation, where it is stored."""
-        return [{"reference": f"Observation/{self.analysis.id}"}] if self.stored else []
+        ecg = {"resourceType": "Observation", "id": self.analysis.id}
+        return self.references([ecg], version) if self.stored else []
 
     @cached_property
     def device_id(self) -> str:
@@ -81,7 +80,7 @@ class Context:
 
     @cached_property
     def device(self) -> Json:
-        return self.reference({"resourceType": "Device", "id": self.device_id})
+        return self.references([{"resourceType": "Device", "id": self.device_id}])[0]
 
     @cached_property
     def _salt(self) -> bytes:
@@ -92,28 +91,34 @@ class Context:
             return str(UUID(bytes=sha256(self._salt + part.encode()).digest()[:16], version=4))
         return f"{self.analysis.id}-{_as_id(part)}" if part else str(self.analysis.id)
 
-    def resource(self, kind: str, part: str, tag: Json | None = None, **elements: Any) -> Json:
+    @cached_property
+    def _meta(self) -> Json:
         meta: Json = {"security": [MACHINE_OUTPUT]}
-        if tag:
-            meta["tag"] = [tag]
         if self.version:
             meta |= {"versionId": str(self.version), "lastUpdated": self.issued}
-        return present(resourceType=kind, id=self.id_of(part), meta=meta, **elements)
+        return meta
 
-    def reference(self, resource: Json) -> Json:
-        prefix = f"{resource['resourceType']}/" if self.stored else "urn:uuid:"
-        return {"reference": prefix + resource["id"]}
+    def resource(self, kind: str, part: str, elements: Json, tag: Json | None = None) -> Json:
+        """``elements`` must all be ``present``. Resources share their equal elements."""
+        meta = self._meta | {"tag": [tag]} if tag else self._meta
+        return {"resourceType": kind, "id": self.id_of(part), "meta": meta, **elements}
 
-    def exact(self, reference: Json, version: int | None) -> Json:
-        """``reference`` to one version, so that it still tells the truth after a correction."""
-        return (
-            {"reference": f"{reference['reference']}/_history/{version}"} if version else reference
-        )
+    def references(self, resources: Iterable[Json], version: int | None = None) -> list[Json]:
+        """With ``version``, they still tell the truth after a correction."""
+        end = f"/_history/{version}" if version else ""
+        return [{"reference": address + end} for address in self._addresses(resources)]
 
-    def entry(self, resource: Json) -> Json:
-        reference = self.reference(resource)["reference"]
-        url = f"{self.base_url}/{reference}" if self.stored else reference
-        return {"fullUrl": url, "resource": resource}
+    def entries(self, resources: Sequence[Json]) -> list[Json]:
+        base = f"{self.base_url}/" if self.stored else ""
+        return [
+            {"fullUrl": base + address, "resource": resource}
+            for address, resource in zip(self._addresses(resources), resources, strict=True)
+        ]
+
+    def _addresses(self, resources: Iterable[Json]) -> list[str]:
+        if self.stored:
+            return [f"{each['resourceType']}/{each['id']}" for each in resources]
+        return [f"urn:uuid:{each['id']}" for each in resources]
 
 
 def device_id(model_version: str) -> str:
@@ -129,5 +134,6 @@ def _portable(reference: Json) -> Json | None:
     } or None
 
 
+@lru_cache(maxsize=256)
 def _as_id(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]", "-", text)

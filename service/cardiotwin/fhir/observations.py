@@ -1,8 +1,8 @@
 """A result's diagnoses, findings, measurements and warnings as Observations."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.fhir.context import Context
 from cardiotwin.fhir.terms import (
     AF_ON_ECG,
@@ -17,9 +17,11 @@ from cardiotwin.fhir.terms import (
     concept,
     notes,
     percent,
+    present,
     quantity,
     result_concept,
 )
+from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import CLASSES
 from cardiotwin.twin.statements import NAMES, SNOMED_CT
 from cardiotwin.values import Notice
@@ -49,46 +51,50 @@ RESULT_CODES = {
 }
 # FHIR holds any Observation coded as a heart rate to its vital signs profile.
 VITAL_SIGNS = [concept(HL7 + "observation-category", "vital-signs")]
+MEASUREMENT_CODES = {
+    name: concept(LOINC, loinc, text) for name, (loinc, text, _) in MEASUREMENTS.items()
+}
+INTERPRETATIONS = {
+    True: [concept(HL7 + "v3-ObservationInterpretation", "POS", "Positive")],
+    False: [concept(HL7 + "v3-ObservationInterpretation", "NEG", "Negative")],
+}
+
+# Observations, each as the end of its id and the elements that are its own.
+Parts = Iterator[tuple[str, Json]]
 
 
 def result_observations(context: Context) -> list[Json]:
     if context.void:
         return []
-    return [
-        *_notices(context, "alerts", context.analysis.alerts),
-        *_diagnoses(context),
-        *_findings(context),
-        *_measurements(context),
-        *_comparison(context),
-        *_concepts(context),
-        *_notices(context, "quality", context.analysis.quality.issues),
-    ]
-
-
-def _observation(
-    context: Context, part: str, code: Json, category: list[Json] = CATEGORY, **elements: Any
-) -> Json:
-    return context.resource(
-        "Observation",
-        part,
+    analysis = context.analysis
+    shared = present(
         basedOn=context.orders,
         status=context.status,
-        category=category,
-        code=code,
+        category=CATEGORY,
         subject=context.subject,
         encounter=context.visit,
         effectiveDateTime=context.recorded,
         issued=context.issued,
         device=context.device,
-        **{"derivedFrom": context.source, **elements},
+        derivedFrom=context.source(),
     )
+    parts = [
+        *_notices("alerts", analysis.alerts),
+        *_diagnoses(analysis),
+        *_findings(analysis),
+        *_measurements(analysis.measurements),
+        *_comparison(context),
+        *_concepts(analysis),
+        *_notices("quality", analysis.quality.issues),
+    ]
+    return [context.resource("Observation", part, shared | own) for part, own in parts]
 
 
-def _call(probability: float, positive: bool) -> Json:
-    code, text = ("POS", "Positive") if positive else ("NEG", "Negative")
+def _call(code: Json, probability: float, positive: bool) -> Json:
     return {
+        "code": code,
         "valueQuantity": quantity(percent(probability), "%"),
-        "interpretation": [concept(HL7 + "v3-ObservationInterpretation", code, text)],
+        "interpretation": INTERPRETATIONS[positive],
     }
 
 
@@ -104,93 +110,79 @@ def _threshold(threshold: float) -> Json:
     return _number("threshold", percent(threshold), "%")
 
 
-def _diagnoses(context: Context) -> Iterator[Json]:
-    analysis = context.analysis
+def _diagnoses(analysis: Analysis) -> Parts:
+    support = {each.code: each.message for each in analysis.rule_support}
+    rules: dict[str, list[Json]] = {code: [] for code in CLASSES}
+    for rule in analysis.rules:
+        text = f"{rule.text} (strength {rule.strength:.2f})"
+        rules[rule.code].append({"code": result_concept("rule"), "valueString": text})
     for diagnosis in analysis.diagnoses:
         code, spread = diagnosis.code, diagnosis.uncertainty
-        yield _observation(
-            context,
-            code,
-            class_concept(code),
-            **_call(diagnosis.probability, diagnosis.positive),
-            note=notes(*(each.message for each in analysis.rule_support if each.code == code)),
-            component=[
-                _threshold(diagnosis.threshold),
-                _number("epistemic", percent(spread.epistemic), "%"),
-                _number("aleatoric", spread.aleatoric, "1"),
-                *(
-                    {
-                        "code": result_concept("rule"),
-                        "valueString": f"{rule.text} (strength {rule.strength:.2f})",
-                    }
-                    for rule in analysis.rules
-                    if rule.code == code
-                ),
-            ],
-        )
+        own = _call(class_concept(code), diagnosis.probability, diagnosis.positive)
+        if code in support:
+            own["note"] = notes(support[code])
+        own["component"] = [
+            _threshold(diagnosis.threshold),
+            _number("epistemic", percent(spread.epistemic), "%"),
+            _number("aleatoric", spread.aleatoric, "1"),
+            *rules[code],
+        ]
+        yield code, own
 
 
-def _findings(context: Context) -> Iterator[Json]:
+def _findings(analysis: Analysis) -> Parts:
     """Positive findings only: dozens of negative ones would bury them in a chart."""
-    for finding in context.analysis.findings:
+    for finding in analysis.findings:
         if finding.positive:
-            yield _observation(
-                context,
-                f"finding-{finding.code}",
-                concept(FINDING_SYSTEM, finding.code, finding.name, finding.snomed_ct),
-                **_call(finding.probability, True),
-                component=[_threshold(finding.threshold)],
-            )
-    if rhythm := context.analysis.rhythm:
+            code = concept(FINDING_SYSTEM, finding.code, finding.name, finding.snomed_ct)
+            own = _call(code, finding.probability, True)
+            own["component"] = [_threshold(finding.threshold)]
+            yield f"finding-{finding.code}", own
+    if rhythm := analysis.rhythm:
         code = result_concept("af", AF_ON_ECG)
-        yield _observation(context, "af", code, **_call(rhythm.af_probability, rhythm.af_positive))
+        yield "af", _call(code, rhythm.af_probability, rhythm.af_positive)
 
 
-def _measurements(context: Context) -> Iterator[Json]:
-    measurements = context.analysis.measurements
-    for name, (loinc, text, ucum) in MEASUREMENTS.items():
-        elements: Json = {"category": VITAL_SIGNS} if name == "heart_rate_bpm" else {}
+def _measurements(measurements: Measurements) -> Parts:
+    for name, (_, _, ucum) in MEASUREMENTS.items():
+        own: Json = {"code": MEASUREMENT_CODES[name]}
+        if name == "heart_rate_bpm":
+            own["category"] = VITAL_SIGNS
         if (value := getattr(measurements, name)) is None:
             reason = measurements.unmeasured.get(name)
-            elements["dataAbsentReason"] = concept(HL7 + "data-absent-reason", "unknown", reason)
+            own["dataAbsentReason"] = concept(HL7 + "data-absent-reason", "unknown", reason)
         else:
-            elements["valueQuantity"] = quantity(value, ucum)
-        yield _observation(context, name, concept(LOINC, loinc, text), **elements)
+            own["valueQuantity"] = quantity(value, ucum)
+        yield name, own
 
 
-def _comparison(context: Context) -> Iterator[Json]:
+def _comparison(context: Context) -> Parts:
     if comparison := context.analysis.comparison:
         previous = comparison.previous_id
-        yield _observation(
-            context,
-            "comparison",
-            result_concept("comparison"),
+        own = present(
+            code=result_concept("comparison"),
             valueString=comparison.summary,
-            derivedFrom=context.source
+            derivedFrom=context.source()
             + ([{"reference": f"Observation/{previous}"}] if previous else []),
             component=[_notice(change) for change in comparison.changes],
         )
+        yield "comparison", own
 
 
-def _concepts(context: Context) -> Iterator[Json]:
-    if concepts := context.analysis.concepts:
-        yield _observation(
-            context,
-            "concepts",
-            result_concept("concepts"),
-            component=[
-                {"code": {"text": each.name}, "valueQuantity": quantity(each.value, "1")}
-                for each in concepts
-            ],
-        )
+def _concepts(analysis: Analysis) -> Parts:
+    if analysis.concepts:
+        components = [
+            {"code": {"text": each.name}, "valueQuantity": quantity(each.value, "1")}
+            for each in analysis.concepts
+        ]
+        yield "concepts", {"code": result_concept("concepts"), "component": components}
 
 
-def _notices(context: Context, part: str, notices: list[Notice]) -> Iterator[Json]:
+def _notices(part: str, notices: list[Notice]) -> Parts:
     if notices:
-        yield _observation(
-            context,
-            part,
-            result_concept(part),
-            valueString=" ".join(notice.message for notice in notices),
-            component=[_notice(notice) for notice in notices],
-        )
+        own = {
+            "code": result_concept(part),
+            "valueString": " ".join([notice.message for notice in notices]),
+            "component": [_notice(notice) for notice in notices],
+        }
+        yield part, own

@@ -1,7 +1,6 @@
 """Forecasts, personalised results and drug what-ifs as RiskAssessments."""
 
 from datetime import timedelta
-from typing import Any
 
 from cardiotwin.fhir.context import Context
 from cardiotwin.fhir.terms import (
@@ -16,58 +15,78 @@ from cardiotwin.fhir.terms import (
     result_concept,
 )
 from cardiotwin.twin.adapter import Personalised
+from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import ClassCode
 from cardiotwin.twin.forecast import Forecast
-from cardiotwin.twin.what_if import Projection, WhatIf
+from cardiotwin.twin.what_if import DosePoint, Projection, WhatIf
 
+KIND = "RiskAssessment"
 FORECAST_PART = "forecast-"
+# With all its digits: rounding would show certainty, as 0% or 100%.
+EXACT_PERCENT = "%.8g%%"
 # Unlike a report, a RiskAssessment must have a subject.
 UNIDENTIFIED = {"type": "Patient", "display": "Unidentified patient"}
 
 
 def risk_assessments(context: Context) -> list[Json]:
-    analysis = context.analysis
-    return [
-        *([_forecast(context, analysis.forecast)] if analysis.forecast else []),
-        *([_personalised(context, analysis.personalised)] if analysis.personalised else []),
-        *(what_if_assessment(context, what_if) for what_if in analysis.what_if),
-    ]
+    analysis, shared = context.analysis, _shared(context)
+    made = []
+    if forecast := analysis.forecast:
+        part, own = f"{FORECAST_PART}{forecast.horizon_days}", _forecast(analysis, forecast)
+        made.append(context.resource(KIND, part, shared | own))
+    if personalised := analysis.personalised:
+        made.append(context.resource(KIND, "personalised", shared | _personalised(personalised)))
+    return made + [_what_if(context, shared, each) for each in analysis.what_if]
 
 
 def what_if_assessment(context: Context, what_if: WhatIf) -> Json:
-    """One prediction for each class at the last dose; its rationale holds the trajectory."""
-    points = what_if.trajectory
-    predictions, dose = [], ""
-    if points:
-        dose = f" at dose fraction {points[-1].dose_fraction:g}"
-        doses = ", ".join(f"{point.dose_fraction:g}" for point in points)
-        for code, probability in points[-1].probabilities.items():
-            course = ", ".join([_text(point.probabilities[code]) for point in points])
-            low, high = points[-1].band[code]
-            rationale = (
-                f"Hypothetical. At dose fractions {doses}: {course}. "
-                f"90% band at the last: {_text(low)} to {_text(high)}."
-            )
-            predictions.append(_prediction(code, probability, rationale))
-    return _assessment(
-        context,
-        what_if.drug,
-        concept(RESULT_SYSTEM, "what-if", f"Hypothetical: {what_if.name}{dose}"),
-        tag=HYPOTHETICAL,
-        method={"text": what_if.drug},
-        prediction=predictions,
-        note=notes(
-            *(caution.message for caution in what_if.cautions),
-            _projected("QTc", what_if.qtc),
-            *([_projected("PR", what_if.pr)] if what_if.pr else []),
-            what_if.note,
-        ),
+    return _what_if(context, _shared(context), what_if)
+
+
+def _shared(context: Context) -> Json:
+    return present(
+        basedOn=context.orders[0] if context.orders else None,
+        status=context.status,
+        subject=context.subject or UNIDENTIFIED,
+        encounter=context.visit,
+        occurrenceDateTime=context.recorded,
+        performer=context.device,
+        basis=context.source(),
     )
 
 
-def _text(probability: float) -> str:
-    """With all its digits: rounding would show certainty, as 0% or 100%."""
-    return f"{percent(probability):.8g}%"
+def _what_if(context: Context, shared: Json, what_if: WhatIf) -> Json:
+    points = what_if.trajectory
+    dose = f" at dose fraction {points[-1].dose_fraction:g}" if points else ""
+    elements = shared | {
+        "code": concept(RESULT_SYSTEM, "what-if", f"Hypothetical: {what_if.name}{dose}"),
+        "method": {"text": what_if.drug},
+    }
+    if points:
+        elements["prediction"] = _course(points)
+    elements["note"] = notes(
+        *[caution.message for caution in what_if.cautions],
+        _projected("QTc", what_if.qtc),
+        *([_projected("PR", what_if.pr)] if what_if.pr else []),
+        what_if.note,
+    )
+    return context.resource(KIND, what_if.drug, elements, HYPOTHETICAL)
+
+
+def _course(points: list[DosePoint]) -> list[Json]:
+    """One prediction for each class at the last dose; its rationale holds the trajectory."""
+    doses = ", ".join([f"{point.dose_fraction:g}" for point in points])
+    rationale = (
+        f"Hypothetical. At dose fractions {doses}: {', '.join([EXACT_PERCENT] * len(points))}. "
+        f"90%% band at the last: {EXACT_PERCENT} to {EXACT_PERCENT}."
+    )
+    by_dose, bands = [point.probabilities for point in points], points[-1].band
+    predictions = []
+    for code, probability in by_dose[-1].items():
+        low, high = bands[code]
+        numbers = (*[100 * each[code] for each in by_dose], 100 * low, 100 * high)
+        predictions.append(_prediction(code, probability, rationale % numbers))
+    return predictions
 
 
 def _projected(interval: str, projection: Projection) -> str:
@@ -77,58 +96,35 @@ def _projected(interval: str, projection: Projection) -> str:
     return f"{change}, from {projection.measured_ms:.0f} to {projection.projected_ms:.0f} ms."
 
 
-def _forecast(context: Context, forecast: Forecast) -> Json:
-    days, period = forecast.horizon_days, None
-    if recorded_at := context.analysis.recorded_at:
-        day = (recorded_at + timedelta(days=days)).date().isoformat()
-        period = {"start": day, "end": day}
-    return _assessment(
-        context,
-        f"{FORECAST_PART}{days}",
-        concept(RESULT_SYSTEM, "forecast", f"Forecast of a repeat ECG after {days} days"),
-        prediction=[
-            _prediction(code, p, f"Standard deviation {forecast.uncertainty[code]:.1%}.", period)
+def _forecast(analysis: Analysis, forecast: Forecast) -> Json:
+    days, when = forecast.horizon_days, {}
+    if analysis.recorded_at:
+        day = (analysis.recorded_at + timedelta(days=days)).date().isoformat()
+        when["whenPeriod"] = {"start": day, "end": day}
+    return {
+        "code": concept(RESULT_SYSTEM, "forecast", f"Forecast of a repeat ECG after {days} days"),
+        "prediction": [
+            _prediction(code, p, f"Standard deviation {forecast.uncertainty[code]:.1%}.") | when
             for code, p in forecast.probabilities.items()
         ],
-        note=notes(forecast.note, f"ECGs read: {forecast.visits_used}."),
-    )
+        "note": notes(forecast.note, f"ECGs read: {forecast.visits_used}."),
+    }
 
 
-def _personalised(context: Context, result: Personalised) -> Json:
-    return _assessment(
-        context,
-        "personalised",
-        result_concept("personalised"),
-        prediction=[
+def _personalised(result: Personalised) -> Json:
+    return {
+        "code": result_concept("personalised"),
+        "prediction": [
             _prediction(code, p, "Positive." if code in result.positive else "Negative.")
             for code, p in result.probabilities.items()
         ],
-        note=notes(result.note, f"Confirmed ECGs read: {result.visits_used}."),
-    )
+        "note": notes(result.note, f"Confirmed ECGs read: {result.visits_used}."),
+    }
 
 
-def _prediction(
-    code: ClassCode, probability: float, rationale: str, period: Json | None = None
-) -> Json:
-    return present(
-        outcome=class_concept(code),
-        probabilityDecimal=percent(probability),
-        whenPeriod=period,
-        rationale=rationale,
-    )
-
-
-def _assessment(context: Context, part: str, code: Json, **elements: Any) -> Json:
-    return context.resource(
-        "RiskAssessment",
-        part,
-        basedOn=context.orders[0] if context.orders else None,
-        status=context.status,
-        code=code,
-        subject=context.subject or UNIDENTIFIED,
-        encounter=context.visit,
-        occurrenceDateTime=context.recorded,
-        performer=context.device,
-        basis=context.source,
-        **elements,
-    )
+def _prediction(code: ClassCode, probability: float, rationale: str) -> Json:
+    return {
+        "outcome": class_concept(code),
+        "probabilityDecimal": percent(probability),
+        "rationale": rationale,
+    }

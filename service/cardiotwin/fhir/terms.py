@@ -1,5 +1,6 @@
 """The code systems and codes that results use."""
 
+from functools import cache
 from typing import Any
 
 from cardiotwin.twin.classes import CLASS_NAMES, ClassCode
@@ -54,10 +55,13 @@ def concept(system: str, code: str, text: str | None = None, snomed_ct: str | No
     return {"coding": codings, "text": text} if text else {"coding": codings}
 
 
+# Many resources share one of these, so it must never be changed.
+@cache
 def result_concept(code: str, snomed_ct: str | None = None) -> Json:
     return concept(RESULT_SYSTEM, code, RESULT_NAMES[code], snomed_ct)
 
 
+@cache
 def class_concept(code: ClassCode) -> Json:
     return concept(CLASS_SYSTEM, code, CLASS_NAMES[code], CLASS_SNOMED_CT.get(code))
 
