@@ -17,18 +17,8 @@ from cardiotwin.history.patients import find_patient, register_patient
 from cardiotwin.history.schema import migrate
 from cardiotwin.history.tables import metadata, new_id, patients
 from cardiotwin.settings import Settings, SettingsError
-from tests.databases import KINDS, empty_database
 
 KEYS = [PatientKey("urn:hospital:a", "secret-number")]
-
-
-@pytest.fixture(params=KINDS)
-def database(request, tmp_path):
-    with empty_database(request.param, tmp_path) as url:
-        database = Database(database_url(Settings(database_url=url)))
-        migrate(database)
-        yield database
-        database.close()
 
 
 def test_migrations_build_the_tables_that_the_code_uses(database):
@@ -55,6 +45,17 @@ def test_a_failed_transaction_leaves_nothing_and_quotes_no_parameter(database):
     assert KEYS[0].value not in str(error.value)
     with database.reading() as connection:
         assert find_patient(connection, KEYS) is None
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("use", ["reading", "writing"])
+def test_a_connection_that_the_server_ended_is_replaced_unnoticed(database, use):
+    with database.reading() as one, database.reading() as other:
+        ended = other.scalar(text("SELECT pg_backend_pid()"))
+        one.execute(text("SELECT pg_terminate_backend(:pid, 5000)"), {"pid": ended})
+    for _ in range(2):
+        with getattr(database, use)() as connection:
+            assert connection.scalar(text("SELECT pg_backend_pid()")) != ended
 
 
 def test_a_time_keeps_its_instant_whatever_its_zone(database):

@@ -8,12 +8,11 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from cardiotwin.history.errors import NotFoundError
+from cardiotwin.history.inserts import insert
 from cardiotwin.history.locks import locked_at
 from cardiotwin.history.tables import audit, new_id
 
 Outcome = Literal["ok", "failed", "denied", "unauthenticated"]
-
-INSERT = audit.insert()
 
 
 class Use(NamedTuple):
@@ -46,9 +45,9 @@ class AuditEvent(Attempt):
 
 
 def record(connection: Connection, attempts: Iterable[Attempt]) -> None:
-    """One insert, in a transaction of ``Database.writing``."""
+    """In a transaction of ``Database.writing``."""
     at = locked_at(connection)
-    connection.execute(INSERT, [vars(each) | {"id": new_id(), "at": at} for each in attempts])
+    insert(connection, audit, [vars(each) | {"id": new_id(), "at": at} for each in attempts])
 
 
 def load_event(connection: Connection, event_id: str) -> AuditEvent:

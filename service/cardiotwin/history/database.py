@@ -2,14 +2,17 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
+from cardiotwin.history import inserts
 from cardiotwin.history.errors import DatabaseError
 from cardiotwin.history.locks import LOCK_WAIT_S, NO_NAMES, Locks, await_others, begin, locked_at
 from cardiotwin.settings import Settings, SettingsError
@@ -42,21 +45,21 @@ class Database:
     def __init__(self, url: URL, connections: int = 2) -> None:
         self._sqlite = url.get_backend_name() == "sqlite"
         # Parameters are patient data, so they stay out of SQLAlchemy's messages.
-        self._engine = create_engine(
-            url, hide_parameters=True, pool_size=connections, pool_pre_ping=not self._sqlite
-        )
+        options = {} if self._sqlite else _postgresql_options()
+        self._engine = create_engine(url, hide_parameters=True, pool_size=connections, **options)
         self._log_holds_erased = False
         if self._sqlite:
             _create_sqlite_file(Path(str(url.database)))
             event.listen(self._engine, "connect", _configure_sqlite)
             self._reader = self._engine
         else:
+            event.listen(self._engine, "before_execute", inserts.before_execute)
             self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection outside any transaction, which saves two round trips."""
-        with _connected(self._reader) as connection:
+        with _connected(self._reader, self._ping) as connection:
             yield connection
 
     @contextmanager
@@ -67,9 +70,9 @@ class Database:
 
         On SQLite, each runs alone. ``locks`` is None for one that changes no patient's data.
         """
-        with _connected(self._engine) as connection:
-            begin(connection, locks, dated=dated)
+        with _connected(self._engine, partial(begin, locks=locks, dated=dated)) as connection:
             yield connection
+            inserts.send(connection)
             connection.commit()
             if self._log_holds_erased:
                 self._empty_log(connection, wait_ms=0)
@@ -98,7 +101,7 @@ class Database:
             return
         self._log_holds_erased = True
         try:
-            with _connected(self._engine) as connection:
+            with self.reading() as connection:
                 size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
                 if connection.exec_driver_sql(size).scalar_one() <= MAX_REWRITE_BYTES:
                     connection.exec_driver_sql("VACUUM")
@@ -107,6 +110,10 @@ class Database:
                 self._empty_log(connection, wait_ms=1000)
         except DatabaseError as error:
             log.warning("The rewrite after an erasure failed. %s %s", STRAY, error)
+
+    def _ping(self, connection: Connection) -> None:
+        if not self._sqlite:
+            connection.exec_driver_sql("SELECT 1").all()
 
     def _empty_log(self, connection: Connection, wait_ms: int) -> None:
         """If a reader, such as a backup, is in the way, each later transaction tries again."""
@@ -125,14 +132,35 @@ class Database:
 
 
 @contextmanager
-def _connected(engine: Engine) -> Iterator[Connection]:
+def _connected(engine: Engine, first: Callable[[Connection], object]) -> Iterator[Connection]:
+    """``first`` makes a statement, which also finds out whether a pooled connection still lives."""
     try:
-        with engine.connect() as connection:
+        with _checked(engine, first) as connection:
             yield connection
     except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
         # The driver's first line names the cause; later lines can quote a row.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise DatabaseError(f"The database is unavailable: {cause}") from None
+
+
+def _checked(engine: Engine, first: Callable[[Connection], object], tries: int = 2) -> Connection:
+    connection = engine.connect()
+    try:
+        first(connection)
+    except BaseException as error:
+        connection.close()
+        # The pool has then dropped all its connections, so the next one is new.
+        if tries > 1 and isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+            return _checked(engine, first, tries - 1)
+        raise
+    return connection
+
+
+def _postgresql_options() -> dict[str, Any]:
+    """The server's own placeholders spare the driver from rewriting each statement."""
+    from psycopg import RawCursor
+
+    return {"paramstyle": "numeric_dollar", "connect_args": {"cursor_factory": RawCursor}}
 
 
 def _create_sqlite_file(path: Path) -> None:

@@ -11,11 +11,11 @@ from sqlalchemy import Connection, Executable, and_, bindparam, exists, or_, sel
 
 from cardiotwin.ecg.recording import Ecg, Subject
 from cardiotwin.history.errors import NotFoundError
+from cardiotwin.history.inserts import insert, reading_only
 from cardiotwin.history.packing import compress, decompress, unpack_signal
 from cardiotwin.history.tables import Stamp, ecgs
 from cardiotwin.history.terms import add_terms
 
-INSERT = ecgs.insert()
 RETIRE = ecgs.update().where(ecgs.c.id == bindparam("ecg"), ecgs.c.current).values(current=False)
 LIVE = and_(ecgs.c.current, ~ecgs.c.void)
 DEMOGRAPHICS = ("age_years", "sex", "bmi_kg_m2")
@@ -85,7 +85,7 @@ def add_ecg(connection: Connection, stored: StoredEcg, digest: bytes, signal: by
         "observation": compress(orjson.dumps(stored.observation)),
         "signal": signal,
     }
-    connection.execute(INSERT, row | _demographics(ecg.subject))
+    insert(connection, ecgs, [row | _demographics(ecg.subject)])
     add_terms(connection, stored.id, stored.version, stored.observation)
 
 
@@ -164,7 +164,8 @@ def _same_samples(identified: bool, dated: bool) -> Executable:
     repeats = _FILED.where(
         *same, *same_patient, time == when if dated else time.is_(None)
     ).subquery()
-    return select(flags, repeats).outerjoin_from(flags, repeats, repeats.c.id.is_not(None))
+    query = select(flags, repeats).outerjoin_from(flags, repeats, repeats.c.id.is_not(None))
+    return reading_only(ecgs, query)
 
 
 def _filed(row: Any) -> Filed:

@@ -13,6 +13,8 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection, text
 
+from cardiotwin.history import inserts
+
 LOCK_WAIT_S = 20
 # PostgreSQL's table of locks has room for some thousands in all.
 MAX_NAMES = 512
@@ -83,9 +85,10 @@ def begin(connection: Connection, locks: Locks | None, *, dated: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         connection.info.update(locks=ALONE, locked_at=datetime.now(UTC))
         return
+    inserts.hold_back(connection)
     numbers = [0, *sorted(map(_number, locks.names))] if locks else []
     mark = {"kind": MARK_CLASS if dated else 0, "mark": secrets.randbits(31)}
-    parameters = {"alone": bool(locks and locks.alone), "numbers": [*numbers, None]}
+    parameters = {"alone": bool(locks and locks.alone), "numbers": _array([*numbers, "NULL"])}
     taken = connection.execute(_TAKE, parameters | mark)
     connection.info.update(locks=locks, locked_at=taken.all()[-1].at.astimezone(UTC))
 
@@ -99,7 +102,7 @@ def claim(connection: Connection, locks: Locks) -> bool:
     if needed.alone:
         raise StartAgain(ALONE)
     numbers = [_number(name) for name in locks.names - held.names]
-    rows = connection.execute(_TRY, {"numbers": numbers}).all()
+    rows = connection.execute(_TRY, {"numbers": _array(numbers)}).all()
     if not all(row.got for row in rows):
         raise StartAgain(needed)
     connection.info.update(locks=needed, locked_at=rows[-1].clock_timestamp.astimezone(UTC))
@@ -112,7 +115,11 @@ def savepoint(connection: Connection) -> Iterator[None]:
     held = connection.info["locks"]
     try:
         with connection.begin_nested():
-            yield
+            try:
+                yield
+                inserts.send(connection)
+            finally:
+                inserts.discard(connection)
     except BaseException:
         if not connection.invalidated:
             connection.info["locks"] = held
@@ -133,6 +140,11 @@ def await_others(connection: Connection) -> None:
 
 def _within_limit(names: frozenset[bytes]) -> Locks:
     return Locks(names) if len(names) <= MAX_NAMES else ALONE
+
+
+def _array(items: Iterable[int | str]) -> str:
+    """As a literal, since the driver is slow to adapt a list."""
+    return f"{{{','.join(map(str, items))}}}"
 
 
 def _number(name: bytes) -> int:

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Executable, and_, bindparam, or_, select
 from cardiotwin.ecg.recording import PatientKey
 from cardiotwin.errors import Fault
 from cardiotwin.history.errors import ConflictError, NotFoundError
+from cardiotwin.history.inserts import insert
 from cardiotwin.history.locks import claim, on
 from cardiotwin.history.tables import (
     new_id,
@@ -26,8 +27,6 @@ from cardiotwin.history.tables import (
 Json = dict[str, Any]
 
 MAX_NAME_WORDS, MAX_WORD_LENGTH = 50, 64
-
-INSERT_PATIENT, INSERT_KEYS = patients.insert(), patient_keys.insert()
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def add_patient(
     patient_id = own or new_id()
     all_keys = frozenset([*keys, PatientKey("", patient_id)])
     patient = Patient(patient_id, own is None, 1, at, resource, all_keys)
-    connection.execute(INSERT_PATIENT, _row(patient) | {"id_assigned": patient.id_assigned})
+    insert(connection, patients, [_row(patient) | {"id_assigned": patient.id_assigned}])
     add_keys(connection, patient_id, all_keys)
     _index_names(connection, patient)
     return patient
@@ -146,14 +145,11 @@ def revise_patient(
 
 
 def shelve_patient(connection: Connection, patient: Patient, under_id: str) -> None:
-    connection.execute(patient_versions.insert(), _row(patient) | {"patient_id": under_id})
+    insert(connection, patient_versions, [_row(patient) | {"patient_id": under_id}])
 
 
 def add_keys(connection: Connection, patient_id: str, keys: Collection[PatientKey]) -> None:
-    if keys:
-        connection.execute(
-            INSERT_KEYS, [key._asdict() | {"patient_id": patient_id} for key in keys]
-        )
+    insert(connection, patient_keys, [key._asdict() | {"patient_id": patient_id} for key in keys])
 
 
 def drop_keys(connection: Connection, keys: Collection[PatientKey]) -> None:
@@ -196,8 +192,8 @@ def _resource(row: Any) -> Json | None:
 def _index_names(connection: Connection, patient: Patient) -> None:
     names = (patient.resource or {}).get("name", ())
     text = " ".join(part for name in names for part in (*name_parts(name), name.get("text", "")))
-    if rows := [{"word": word, "patient_id": patient.id} for word in name_words(text)]:
-        connection.execute(patient_names.insert(), rows)
+    rows = [{"word": word, "patient_id": patient.id} for word in name_words(text)]
+    insert(connection, patient_names, rows)
 
 
 def _check_new_keys(connection: Connection, patient: Patient, keys: Sequence[PatientKey]) -> None:

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, bindparam, literal_column, select, union_all
 
 from cardiotwin.history.errors import NotFoundError
+from cardiotwin.history.inserts import insert, reading_only
 from cardiotwin.history.packing import compress, decompress
 from cardiotwin.history.tables import Stamp, results
 from cardiotwin.twin.adapter import ConfirmedVisit
@@ -17,7 +18,6 @@ from cardiotwin.twin.classes import ClassCode
 from cardiotwin.twin.visit import MAX_VISITS, Visit, visit_of
 from cardiotwin.values import Value
 
-INSERT = results.insert()
 RETIRE = (
     results.update()
     .where(results.c.id == bindparam("result"), results.c.current)
@@ -35,12 +35,11 @@ _TIME, _ORDER = (
 )
 _BEFORE = _VISITS.where(results.c.listed_at < _TIME).order_by(*(c.desc() for c in _ORDER))
 _AFTER = _VISITS.where(results.c.listed_at > _TIME).order_by(*_ORDER)
-NEIGHBOURS = union_all(
-    *(
-        select(side.limit(literal_column(str(count))).subquery())
-        for side, count in ((_BEFORE, MAX_VISITS), (_AFTER, MAX_VISITS + 1))
-    )
+_SIDES = (
+    select(side.limit(literal_column(str(count))).subquery())
+    for side, count in ((_BEFORE, MAX_VISITS), (_AFTER, MAX_VISITS + 1))
 )
+NEIGHBOURS = reading_only(results, union_all(*_SIDES))
 AT_ONE_TIME = _VISITS.where(results.c.listed_at == _TIME)
 
 Reason = Literal[
@@ -134,7 +133,7 @@ def add_result(
         "visit": visit and to_json(visit),
         "analysis": compress(to_json(result)),
     }
-    connection.execute(INSERT, row)
+    insert(connection, results, [row])
     return result
 
 

@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, false, or_, sele
 
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.history.criteria import Token
+from cardiotwin.history.inserts import insert
 from cardiotwin.history.tables import ecg_terms, ecgs
 
 Json = dict[str, Any]
 Element = Literal["identifier", "basedOn", "encounter"]
 
 MAX_TERMS = 100
-INSERT = ecg_terms.insert()
 
 
 def identifiers_of(observation: Json) -> list[Token]:
@@ -40,8 +40,7 @@ def add_terms(connection: Connection, ecg_id: str, version: int, observation: Js
         {"term": _digest(name, value), "system": _digest(system or ""), "id": ecg_id}
         for name, (system, value) in terms_of(observation)
     ]
-    if rows:
-        connection.execute(INSERT, [row | {"version": version} for row in rows])
+    insert(connection, ecg_terms, [row | {"version": version} for row in rows])
 
 
 def having(element: Element, tokens: Iterable[Token]) -> "Select[str]":
