@@ -10,13 +10,13 @@ from cardiotwin.errors import Fault, InputError
 from cardiotwin.formats.demographics import Demographics
 from cardiotwin.formats.leads import MDC, OTHER_LEAD, identify_lead, without_extras
 from cardiotwin.formats.options import ReadOptions
+from cardiotwin.formats.samples import spaced_samples
 from cardiotwin.formats.text import (
     MILLISECONDS,
     compact_date,
     compact_time,
     number,
     rate_of,
-    spaced_samples,
     years_of,
 )
 from cardiotwin.formats.xml import attribute_at, text_at

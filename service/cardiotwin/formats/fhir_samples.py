@@ -9,7 +9,8 @@ from cardiotwin.ecg.validation import Channel, millivolts_per
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.formats.leads import OTHER_LEAD, identify_lead, lead_named
 from cardiotwin.formats.options import ReadOptions
-from cardiotwin.formats.text import MILLISECONDS, rate_of, spaced_samples
+from cardiotwin.formats.samples import spaced_samples
+from cardiotwin.formats.text import MILLISECONDS, rate_of
 
 Json = dict[str, Any]
 

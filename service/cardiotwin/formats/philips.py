@@ -15,12 +15,12 @@ from cardiotwin.errors import Fault, InputError
 from cardiotwin.formats.demographics import Demographics
 from cardiotwin.formats.leads import OTHER_LEAD, identify_lead, without_extras
 from cardiotwin.formats.options import ReadOptions
+from cardiotwin.formats.samples import spaced_samples
 from cardiotwin.formats.text import (
     CM_PER_INCH,
     KG_PER_POUND,
     dashed_time,
     number,
-    spaced_samples,
     years_of,
 )
 from cardiotwin.formats.xml import attribute_at, text_at

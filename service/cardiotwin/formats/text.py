@@ -1,18 +1,12 @@
-"""Numbers, samples and times as the formats write them. A value that does not parse is unknown."""
+"""Numbers and times as the formats write them. A value that does not parse is unknown."""
 
 import math
 import re
 from contextlib import suppress
 from datetime import date, datetime
 
-import numpy as np
-import orjson
-
 from cardiotwin.ecg.recording import ADULT_YEARS
-from cardiotwin.ecg.validation import require_sample_count
-from cardiotwin.errors import Fault
 from cardiotwin.formats.demographics import latest_day, sex_of
-from cardiotwin.values import Floats
 
 MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 0.001}
 CM_PER_INCH, KG_PER_POUND = 2.54, 0.45359237
@@ -29,8 +23,6 @@ _PER_YEAR = {
     }.items()
     for spelling in spellings
 }
-_SAMPLE_ALPHABET = b"0123456789.+-eELU \t\r\n"
-_MISSING = frozenset(("E", "L", "U"))
 _COMPACT_TIME = re.compile(r"(\d{8})(\d\d(?:\d\d(?:\d\d(?:\.\d+)?)?)?)?(Z|[+-]\d{2,4})?")
 _COMPACT_DATE = re.compile(r"(\d{4})(\d\d)?(\d\d)?[\d.+-]*")
 
@@ -62,27 +54,6 @@ def written_age(text: str | None) -> float | None:
         return years
     # Whatever an unknown word means, a small number is a child, who must not pass for an adult.
     return age if age < ADULT_YEARS or sex_of(parts[2]) else None
-
-
-def spaced_samples(data: str, count_so_far: int, field: str, faults: list[Fault]) -> Floats:
-    """Decimals between white space, with NaN for FHIR's E, L and U."""
-    text = data.strip().replace("\N{NO-BREAK SPACE}", " ").encode()
-    codes = np.frombuffer(text, np.uint8) > ord(" ")
-    require_sample_count(count_so_far + int(np.count_nonzero(codes[1:] > codes[:-1])) + 1, field)
-    others = text.translate(None, b"0123456789- ")
-    if text and not others:
-        with suppress(ValueError):  # whole numbers, as most carts send, need no Python object each
-            return np.loadtxt([text], np.int64, ndmin=1).astype(np.float64)
-    if not others.translate(None, _SAMPLE_ALPHABET):
-        with suppress(orjson.JSONDecodeError):  # as a JSON array they parse five times faster
-            values = orjson.loads(b"[%b]" % text.replace(b" ", b","))
-            return np.fromiter(values, np.float64, len(values))
-        with suppress(ValueError):
-            words = data.split()
-            return np.array([math.nan if word in _MISSING else float(word) for word in words])
-    message = "must hold decimal numbers, or E, L or U for a missing one, separated by spaces"
-    faults.append(Fault("samples", message, field))
-    return np.empty(0)
 
 
 def _iso_time(text: str) -> datetime | None:
