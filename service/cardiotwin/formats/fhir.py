@@ -21,7 +21,8 @@ from cardiotwin.formats.fhir_patient import (
     subject_of,
 )
 from cardiotwin.formats.fhir_samples import read_channels, sampled_parts, with_r4_period
-from cardiotwin.formats.fhir_schema import observation_faults, require_shape, value_faults
+from cardiotwin.formats.fhir_schema import require_shape
+from cardiotwin.formats.fhir_values import value_faults
 from cardiotwin.formats.options import ReadOptions
 
 Json = dict[str, Any]
@@ -79,7 +80,7 @@ def read_fhir(resource: Json, options: ReadOptions) -> Submission:
     observation, recorded_at = _with_zoned_time(_as_r4(entry), entry.path, options)
     entry = entry._replace(resource=observation)
     observation = _with_order_and_encounter(entry, bundle)
-    faults += observation_faults(observation, entry.path)
+    faults += value_faults(observation, entry.path)
     faults += _status_faults(observation, entry.path)
 
     subject, patient = Subject(), None

@@ -4,15 +4,13 @@ import math
 import re
 import typing
 from collections import deque
-from collections.abc import Iterator
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
-import orjson
 from fhir.resources.R4B import get_fhir_model_class
 from fhir.resources.R4B.resource import Resource
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from cardiotwin.ecg.validation import refusal
 from cardiotwin.errors import Fault, InputError
@@ -21,7 +19,6 @@ Json = dict[str, Any]
 
 MAX_DEPTH = 32
 MAX_ELEMENTS = 100_000
-MAX_HEADING_BYTES = 2000
 
 _JSON_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
@@ -42,7 +39,7 @@ class Element(NamedTuple):
 def elements(model: type[BaseModel]) -> dict[str, Element]:
     """A model's elements by JSON name, with the few from R5 that the reader turns into R4."""
     found = {
-        field.alias or name: _element(field.annotation)
+        field.alias or name: element_of(field.annotation)
         for name, field in model.model_fields.items()
         if name != "fhir_comments"
     }
@@ -53,7 +50,7 @@ def elements(model: type[BaseModel]) -> dict[str, Element]:
     return found
 
 
-def _element(annotation: Any) -> Element:
+def element_of(annotation: Any) -> Element:
     repeats = False
     while origin := typing.get_origin(annotation):
         repeats |= origin is list
@@ -101,6 +98,8 @@ def require_shape(resource: Json, path: str) -> None:
                     faults.append(unknown_element(name, at))
                 continue
             kind, repeats = known[name]
+            if kind is type(value) is str and not repeats and value.isascii() and "\0" not in value:
+                continue  # most elements are plain text, and need no path built
             if repeats != (type(value) is list):
                 message = "must be an array" if repeats else "must not be an array"
                 faults.append(Fault("malformed", message, f"{at}.{name}"))
@@ -127,42 +126,3 @@ def _primitive_problem(value: Any, kind: type) -> str | None:
     elif not (math.isfinite(value) if isinstance(value, float) else abs(value) < 2**63):
         return "is out of range"
     return None
-
-
-def value_faults(resource: Json, path: str) -> Iterator[Fault]:
-    """Missing elements and ill-formed values in a resource that passed ``require_shape``."""
-    try:
-        resource_model(resource["resourceType"], path).model_validate(resource)
-    except ValidationError as error:
-        # The library's own messages can quote the value, which may be patient data.
-        for detail in error.errors(include_input=False, include_url=False):
-            steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in detail["loc"])
-            missing = "missing" in detail["type"]
-            message = "is required" if missing else "is not a valid value in FHIR R4"
-            yield Fault("malformed", message, path + "".join(steps))
-    except (ArithmeticError, LookupError, TypeError, ValueError):
-        yield Fault("malformed", "is not valid FHIR R4", path)
-
-
-def observation_faults(observation: Json, path: str) -> list[Fault]:
-    """``value_faults``, but quick for leads whose headings have passed before, as a cart's have."""
-    others = [part for part in observation.get("component", ()) if not _is_valid_lead(part)]
-    if any(value_faults(observation | {"component": others}, path)):
-        return list(value_faults(observation, path))  # with the components' true positions
-    return []
-
-
-def _is_valid_lead(part: Json) -> bool:
-    if part.keys() != {"code", "valueSampledData"}:
-        return False
-    sampled = part["valueSampledData"]
-    # The library asks only that the samples are not blank. Their reader checks the rest.
-    first = {"data": sampled["data"][:1]} if "data" in sampled else {}
-    heading = orjson.dumps(part | {"valueSampledData": sampled | first})
-    return len(heading) <= MAX_HEADING_BYTES and _is_valid_heading(heading)
-
-
-@lru_cache(maxsize=256)
-def _is_valid_heading(heading: bytes) -> bool:
-    alone = {"resourceType": "Observation", "status": "final", "code": {"text": "ECG"}}
-    return not any(value_faults(alone | {"component": [orjson.loads(heading)]}, ""))
