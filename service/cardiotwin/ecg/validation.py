@@ -1,8 +1,10 @@
 """The one gate between a reader and an ``Ecg``: units, leads, rate, length and amplitude."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -120,21 +122,21 @@ def make_ecg(
         ]
         parts = {lead: copies[:1] for lead, copies in parts.items()}
 
-    rows = {lead: _millivolts(parts[lead]) for lead in LEADS if lead in parts}
-    fields = {lead: parts[lead][0].field for lead in rows}
-    if rows:
-        faults += _length_faults(rows, rate_hz, fields)
-        faults += _amplitude_faults(rows, parts)
+    parts = {lead: parts[lead] for lead in LEADS if lead in parts}
+    lengths = [sum(len(part.samples) for part in found) for found in parts.values()]
+    joined_mv = _millivolts([part for found in parts.values() for part in found], sum(lengths))
+    if parts:
+        faults += _length_faults(parts, lengths, rate_hz)
+        faults += _amplitude_faults(parts, lengths, joined_mv)
     elif not any(fault.code in ("lead", "samples") for fault in faults):
         field = channels[0].field if channels else None
         faults.append(Fault("no_samples", "there are no samples of a standard ECG lead", field))
     if faults or rate_hz is None:
         raise refusal(faults)
 
-    signal_mv = np.empty((len(rows), len(next(iter(rows.values())))), np.float32)
-    for index, row in enumerate(rows.values()):
-        signal_mv[index] = row.round(6) + 0.0  # the sum turns -0.0 into 0.0
-    return Ecg(signal_mv, tuple(rows), rate_hz, subject or Subject(), recorded_at)
+    signal_mv = joined_mv.round(6, out=joined_mv).astype(np.float32).reshape(len(parts), -1)
+    signal_mv += 0  # turns -0.0 into 0.0
+    return Ecg(signal_mv, tuple(parts), rate_hz, subject or Subject(), recorded_at)
 
 
 def _scale_faults(channel: Channel) -> Iterator[Fault]:
@@ -143,7 +145,7 @@ def _scale_faults(channel: Channel) -> Iterator[Fault]:
         yield Fault("unit", "the unit is missing; state V, mV or uV", field)
     elif millivolts_per(channel.unit) is None:
         yield Fault("unit", "the unit is not one of V, mV or uV", field)
-    if channel.gain == 0 or not np.isfinite([channel.gain, channel.offset]).all():
+    if channel.gain == 0 or not (math.isfinite(channel.gain) and math.isfinite(channel.offset)):
         yield Fault("unit", "the scale factor is zero, or it or the baseline is no number", field)
 
 
@@ -178,42 +180,49 @@ def _nominal_hz(rate_hz: float) -> float:
     return round(float(rate_hz), 3)
 
 
-def _millivolts(parts: list[Channel]) -> Floats:
-    scaled = []
+def _millivolts(parts: list[Channel], count: int) -> Floats:
+    """The ``count`` samples of ``parts``, end to end."""
+    joined_mv, end = np.empty(count), 0
     with np.errstate(over="ignore", invalid="ignore"):  # refused later as an impossible amplitude
         for part in parts:
             scale = millivolts_per(part.unit) or 1.0
-            row = np.multiply(part.samples, part.gain * scale, dtype=np.float64)
-            scaled.append(row + part.offset * scale if part.offset else row)
-    return scaled[0] if len(scaled) == 1 else np.concatenate(scaled)
+            row = joined_mv[end : (end := end + len(part.samples))]
+            np.multiply(part.samples, part.gain * scale, out=row, dtype=np.float64)
+            if part.offset:
+                row += part.offset * scale
+    return joined_mv
 
 
 def _length_faults(
-    rows: dict[str, Floats], rate_hz: float | None, fields: dict[str, str | None]
+    parts: dict[str, list[Channel]], lengths: list[int], rate_hz: float | None
 ) -> Iterator[Fault]:
-    usual = Counter(len(row) for row in rows.values()).most_common(1)[0][0]
-    for lead, row in rows.items():
-        if len(row) != usual:
+    usual = Counter(lengths).most_common(1)[0][0]
+    for lead, length in zip(parts, lengths, strict=True):
+        if length != usual:
             message = (
-                f"lead {lead} has {len(row):,} samples where others have {usual:,}; "
+                f"lead {lead} has {length:,} samples where others have {usual:,}; "
                 "it is cut short, named twice or not recorded with them"
             )
-            yield Fault("samples", message, fields[lead])
+            yield Fault("samples", message, parts[lead][0].field)
         elif rate_hz and usual < round(STRIP_S * rate_hz):
             message = (
                 f"the recording is too short: {usual:,} samples at {rate_hz:g} Hz last "
                 f"{usual / rate_hz:.4g} s, and at least {STRIP_S} s are needed"
             )
-            yield Fault("too_short", message, next(iter(fields.values())))
+            yield Fault("too_short", message, next(iter(parts.values()))[0].field)
 
 
-def _amplitude_faults(rows: dict[str, Floats], parts: dict[str, list[Channel]]) -> Iterator[Fault]:
+def _amplitude_faults(
+    parts: dict[str, list[Channel]], lengths: list[int], joined_mv: Floats
+) -> Iterator[Fault]:
     if any(any(_scale_faults(found[0])) for found in parts.values()):
         return
+    starts = [0, *accumulate(lengths[:-1])]
+    lows, highs = (end.reduceat(joined_mv, starts).tolist() for end in (np.fmin, np.fmax))
     ranges_mv = {
-        lead: (float(low), float(np.fmax.reduce(row)))
-        for lead, row in rows.items()
-        if not np.isnan(low := np.fmin.reduce(row))
+        lead: (low, high)
+        for lead, low, high in zip(parts, lows, highs, strict=True)
+        if not math.isnan(low)
     }
     if not ranges_mv:
         yield Fault("no_samples", "every sample is missing", next(iter(parts.values()))[0].field)

@@ -49,4 +49,10 @@ def stamped(kind: str, resource: Json, resource_id: str, version: int, at: datet
 
 
 def _points_at(observation: Json, contained: Json) -> bool:
-    return orjson.dumps(f"#{contained.get('id')}") in orjson.dumps(observation)
+    # The samples are nearly all of the text, and point at nothing.
+    parts = [
+        part | {"valueSampledData": part.get("valueSampledData", {}) | {"data": None}}
+        for part in observation.get("component", ())
+    ]
+    text = orjson.dumps(observation | {"component": parts})
+    return orjson.dumps(f"#{contained.get('id')}") in text

@@ -65,11 +65,12 @@ def lead_named(name: str | None) -> str | None:
     """The lead in a label such as ``AVR``, ``Lead II``, ``DIII`` or ``MDC_ECG_LEAD_V1``."""
     if not name or len(name) > _MAX_NAME_LENGTH:
         return None
-    bare = _FILLER.sub("", re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", name.casefold()))
+    plain = name.casefold().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+    bare = _FILLER.sub("", plain)
     # In "Lead-aVR" the hyphen joins two words; in "Lead -aVR" it inverts the lead.
-    if re.search(r"\w-", name):
+    if "-" in name and re.search(r"\w-", name):
         bare = bare.replace("-", "")
-    return OTHER_LEAD if _OTHER_NAMES.fullmatch(bare) else _NAMES.get(bare)
+    return _NAMES.get(bare) or (OTHER_LEAD if _OTHER_NAMES.fullmatch(bare) else None)
 
 
 def identify_lead(
