@@ -13,6 +13,7 @@ from cardiotwin.ecg.recording import Ecg
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import CLASSES
+from cardiotwin.values import json_of
 
 _MEASUREMENTS = (
     *("heart_rate_bpm", "pr_ms", "qrs_ms", "qt_ms", "qtc_ms", "qtc_bazett_ms"),
@@ -57,7 +58,7 @@ class Text(Rows):
 
 class Json(Rows):
     def result(self, source: str, analysis: Analysis, ecg: Ecg) -> str:
-        return f'{{"source":{_json(source)},{analysis.model_dump_json()[1:]}'
+        return f'{{"source":{_json(source)},{json_of(analysis).decode()[1:]}'
 
     def error(self, source: str, faults: Sequence[Fault]) -> str:
         listed = [fault._asdict() for fault in faults]

@@ -1,6 +1,7 @@
 """A result's diagnoses, findings, measurements and warnings as Observations."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.fhir.context import Context
@@ -106,6 +107,7 @@ def _notice(notice: Notice) -> Json:
     return {"code": concept(NOTICE_SYSTEM, notice.code), "valueString": notice.message}
 
 
+@lru_cache(maxsize=256)
 def _threshold(threshold: float) -> Json:
     return _number("threshold", percent(threshold), "%")
 

@@ -1,6 +1,7 @@
 """Forecasts, personalised results and drug what-ifs as RiskAssessments."""
 
 from datetime import timedelta
+from functools import lru_cache
 
 from cardiotwin.fhir.context import Context
 from cardiotwin.fhir.terms import (
@@ -75,18 +76,23 @@ def _what_if(context: Context, shared: Json, what_if: WhatIf) -> Json:
 
 def _course(points: list[DosePoint]) -> list[Json]:
     """One prediction for each class at the last dose; its rationale holds the trajectory."""
-    doses = ", ".join([f"{point.dose_fraction:g}" for point in points])
-    rationale = (
-        f"Hypothetical. At dose fractions {doses}: {', '.join([EXACT_PERCENT] * len(points))}. "
-        f"90%% band at the last: {EXACT_PERCENT} to {EXACT_PERCENT}."
-    )
-    by_dose, bands = [point.probabilities for point in points], points[-1].band
+    rationale, last = _rationale(*[point.dose_fraction for point in points]), points[-1]
     predictions = []
-    for code, probability in by_dose[-1].items():
-        low, high = bands[code]
-        numbers = (*[100 * each[code] for each in by_dose], 100 * low, 100 * high)
+    for code, probability in last.probabilities.items():
+        low, high = last.band[code]
+        numbers = (*[100 * point.probabilities[code] for point in points], 100 * low, 100 * high)
         predictions.append(_prediction(code, probability, rationale % numbers))
     return predictions
+
+
+@lru_cache(maxsize=16)
+def _rationale(*doses: float) -> str:
+    """A template for the percentage at each dose, and then the two of the last band."""
+    return (
+        f"Hypothetical. At dose fractions {', '.join(f'{dose:g}' for dose in doses)}: "
+        f"{', '.join([EXACT_PERCENT] * len(doses))}. "
+        f"90%% band at the last: {EXACT_PERCENT} to {EXACT_PERCENT}."
+    )
 
 
 def _projected(interval: str, projection: Projection) -> str:

@@ -72,7 +72,7 @@ def quantity(value: float, ucum: str) -> Json:
 
 def percent(probability: float) -> float:
     """RiskAssessment wants a percentage (invariant ras-2), and Observations follow it."""
-    return round(100 * probability, 6)
+    return round(1e8 * probability) / 1e6  # several times faster than rounding to decimals
 
 
 def notes(*texts: str) -> list[Json]:

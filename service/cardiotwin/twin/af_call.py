@@ -1,15 +1,16 @@
 """One call of atrial fibrillation, from the one-lead vote and the all-lead finding."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from cardiotwin.twin.diagnosis import Finding, Rhythm
-from cardiotwin.values import Value
 
 AF_NAMES = {"possible": "Possible atrial fibrillation", "present": "Atrial fibrillation"}
 
 
-class AfCall(Value):
+@dataclass
+class AfCall:
     grade: Literal["absent", "possible", "present"]
     probability: float  # the higher of the two
 

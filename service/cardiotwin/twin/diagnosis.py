@@ -1,6 +1,7 @@
 """The diagnostic parts of a result."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -27,8 +28,9 @@ class Diagnosis(Value):
     uncertainty: Uncertainty
 
 
-class Finding(Value):
-    code: str = Field(description="A PTB-XL statement or subclass")
+@dataclass
+class Finding:
+    code: Annotated[str, Field(description="A PTB-XL statement or subclass")]
     name: str
     snomed_ct: str | None
     probability: float
@@ -36,10 +38,15 @@ class Finding(Value):
     threshold: float
 
 
-class Concept(Value):
+@dataclass
+class Concept:
     name: str
-    value: float = Field(description="Activation from 0 to 1; 0.5 is the clinical cut-off")
-    estimate: float = Field(description="The network's estimate of the quantity, in `unit`")
+    value: Annotated[
+        float, Field(description="Activation from 0 to 1; 0.5 is the clinical cut-off")
+    ]
+    estimate: Annotated[
+        float, Field(description="The network's estimate of the quantity, in `unit`")
+    ]
     unit: str
 
 

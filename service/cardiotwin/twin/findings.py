@@ -1,17 +1,13 @@
 """What the backbones' auxiliary head says beyond the five classes."""
 
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple
-
-from pydantic import TypeAdapter
 
 from cardiotwin.twin.calibration import Calibrations, Calibrator
 from cardiotwin.twin.diagnosis import Finding, Rhythm
 from cardiotwin.twin.logits import DECIMALS, mean
 from cardiotwin.twin.statements import GUARDED, NAMES, SNOMED_CT
-from cardiotwin.values import Floats, Notice
-
-FINDINGS = TypeAdapter(list[Finding])
+from cardiotwin.values import Floats, Notice, finite
 
 
 class Details(NamedTuple):
@@ -36,21 +32,14 @@ class FindingsReader:
     def read(self, auxiliary_logits: Floats) -> Details:
         """``auxiliary_logits`` is shaped (member, output). Findings come most probable first."""
         logits = mean(auxiliary_logits)
-        af, paced, *probabilities = self._calibrator(logits).round(DECIMALS).tolist()
+        af, paced, *probabilities = finite(self._calibrator(logits).round(DECIMALS))
         findings = [
-            {
-                "code": code,
-                "name": name,
-                "snomed_ct": snomed_ct,
-                "probability": probability,
-                "positive": probability >= threshold,
-                "threshold": threshold,
-            }
+            Finding(code, name, snomed_ct, probability, probability >= threshold, threshold)
             for (code, name, snomed_ct, threshold), probability in zip(
                 self._findings, probabilities, strict=True
             )
         ]
-        findings.sort(key=itemgetter("probability"), reverse=True)
+        findings.sort(key=attrgetter("probability"), reverse=True)
         scores = logits.tolist()
         warnings = [
             Notice(
@@ -63,7 +52,7 @@ class FindingsReader:
         ]
         threshold = self._parts.atrial_fibrillation.threshold
         return Details(
-            findings=FINDINGS.validate_python(findings),
+            findings=findings,
             rhythm=Rhythm(af_probability=af, af_positive=af >= threshold, threshold=threshold),
             paced=paced >= self._parts.pacing.threshold,
             paced_probability=paced,

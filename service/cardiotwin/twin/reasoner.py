@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from cardiotwin.ecg.concepts import CONCEPTS
 from cardiotwin.errors import BundleError
@@ -22,12 +21,10 @@ from cardiotwin.twin.rule_base import (
     fuse,
 )
 from cardiotwin.twin.rule_inputs import COLUMNS, ESTIMATES, STREAMS
-from cardiotwin.twin.rules import FiredRule, RuleSupport
-from cardiotwin.values import Fields, Floats
+from cardiotwin.twin.rules import ConditionValue, FiredRule, RuleSupport
+from cardiotwin.values import Floats, finite
 
 RULES_A_CLASS, SPECTRAL_RULES_A_CLASS = 3, 1
-CONCEPT_LIST = TypeAdapter(list[Concept])
-EXPLAINED = TypeAdapter(tuple[list[FiredRule], list[FiredRule], list[RuleSupport]])
 
 
 @dataclass(frozen=True)
@@ -55,19 +52,18 @@ class Listing:
             for each in rule.conditions
         ]
 
-    def fired(self, reasoning: Reasoning, index: int, merged_ids: list[str]) -> Fields:
-        """The fields of a ``FiredRule``."""
+    def fired(self, reasoning: Reasoning, index: int, merged_ids: list[str]) -> FiredRule:
         lower, upper = reasoning.lower.item(index), reasoning.upper.item(index)
-        value = reasoning.values.item
-        return self._fixed | {
-            "strength": (lower + upper) / 2,
-            "interval": (lower, upper),
-            "values": [
-                {"quantity": name, "label": label, "value": round(value(at), digits), "unit": unit}
-                for name, label, unit, at, digits in self._conditions
+        return FiredRule(
+            **self._fixed,
+            strength=(lower + upper) / 2,
+            interval=(lower, upper),
+            values=[
+                ConditionValue(quantity, label, round(reasoning.values.item(column), digits), unit)
+                for quantity, label, unit, column, digits in self._conditions
             ],
-            "merged_ids": merged_ids,
-        }
+            merged_ids=merged_ids,
+        )
 
 
 class Reasoner:
@@ -98,16 +94,16 @@ class Reasoner:
         out = {name: array[0] for name, array in batch.items()}
         values[: len(ESTIMATES)] = out["estimates"]
         concepts = [
-            {"name": concept.name, "value": value, "estimate": estimate, "unit": concept.unit}
+            Concept(concept.name, value, estimate, concept.unit)
             for concept, value, estimate in zip(
-                CONCEPTS, out["activations"].tolist(), out["estimates"].tolist(), strict=True
+                CONCEPTS, finite(out["activations"]), finite(out["estimates"]), strict=True
             )
         ]
         return Reasoning(
             logits=fuse(base_logits, out["mixture"], self._trust, self._correlation),
             mixture=out["mixture"],
             aleatoric=out["aleatoric"],
-            concepts=CONCEPT_LIST.validate_python(concepts),
+            concepts=concepts,
             values=values,
             lower=out["lower"],
             upper=out["upper"],
@@ -124,8 +120,8 @@ class Reasoner:
         mixture = mean(reasoning.mixture)
         called = (mixture >= self._thresholds).tolist()
         families = self._fired_families(reasoning)
-        rules: list[Fields] = []
-        spectral_rules: list[Fields] = []
+        rules: list[FiredRule] = []
+        spectral_rules: list[FiredRule] = []
         support = []
         for code, twin_says, rules_say, score in zip(
             CLASSES, positive, called, sigmoid(mixture).tolist(), strict=True
@@ -138,19 +134,13 @@ class Reasoner:
                 )
             rules += named
             spectral_rules += spectral
-            support.append(
-                {
-                    "code": code,
-                    "rule_ids": [rule["id"] for rule in named + spectral],
-                    "score": score,
-                    "positive": rules_say,
-                    "agrees": twin_says == rules_say,
-                    "message": _message(code, twin_says, rules_say, len(named), len(spectral)),
-                }
-            )
+            ids = [rule.id for rule in named + spectral]
+            message = _message(code, twin_says, rules_say, len(named), len(spectral))
+            agrees = twin_says == rules_say
+            support.append(RuleSupport(code, ids, score, rules_say, agrees, message))
         for listed in (rules, spectral_rules):
-            listed.sort(key=lambda rule: not positive[CLASSES.index(rule["code"])])
-        return EXPLAINED.validate_python((rules, spectral_rules, support))
+            listed.sort(key=lambda rule: not positive[CLASSES.index(rule.code)])
+        return rules, spectral_rules, support
 
     def _fired_families(
         self, reasoning: Reasoning
@@ -169,7 +159,7 @@ class Reasoner:
             headed.setdefault(self._listings[family[0]].heading, []).append(family)
         return headed
 
-    def _top(self, reasoning: Reasoning, families: list[list[int]], count: int) -> list[Fields]:
+    def _top(self, reasoning: Reasoning, families: list[list[int]], count: int) -> list[FiredRule]:
         listings = self._listings
         return [
             listings[first].fired(reasoning, first, [listings[other].id for other in merged])

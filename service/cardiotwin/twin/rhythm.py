@@ -46,8 +46,8 @@ class Call(NamedTuple):
 
 def with_vote(logits: Floats, rhythm_weight: float) -> Floats:
     """From (strip, network, output) to AF logits (strip, 3): each network's, and their mean."""
-    af = logits[..., AF]
-    return af @ np.array([[1, 0, rhythm_weight], [0, 1, 1 - rhythm_weight]])
+    weights = np.array([[1, 0, rhythm_weight], [0, 1, 1 - rhythm_weight]])
+    return np.asarray(logits[..., AF] @ weights)
 
 
 class RhythmReader:

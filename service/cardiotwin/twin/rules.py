@@ -1,5 +1,8 @@
 """The fuzzy rules behind a result."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
 from pydantic import Field
 
 from cardiotwin.twin.classes import ClassCode
@@ -7,7 +10,8 @@ from cardiotwin.twin.rule_base import Expert
 from cardiotwin.values import Value
 
 
-class ConditionValue(Value):
+@dataclass
+class ConditionValue:
     """This patient's value for one condition of a rule."""
 
     quantity: str
@@ -29,12 +33,13 @@ class FiredRule(Value):
     merged_ids: list[str] = Field(description="Near-duplicates of the rule that fired too")
 
 
-class RuleSupport(Value):
+@dataclass
+class RuleSupport:
     """What the rules say about one class, beside the network's call."""
 
     code: ClassCode
     rule_ids: list[str]
-    score: float = Field(description="The rules' own score from 0 to 1; not calibrated")
-    positive: bool = Field(description="Whether the rules alone would call the class")
+    score: Annotated[float, Field(description="The rules' own score from 0 to 1; not calibrated")]
+    positive: Annotated[bool, Field(description="Whether the rules alone would call the class")]
     agrees: bool
     message: str

@@ -1,11 +1,10 @@
 """The concept-level drug simulator (paper, section 4.8). It needs a result, not its signal."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from cardiotwin.ecg.concepts import CONCEPTS
 from cardiotwin.errors import Fault, InputError
@@ -13,11 +12,11 @@ from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.catalogue import CATALOGUE_FILE, Catalogue, Drug, Effect, Formulary
 from cardiotwin.twin.cautions import Cautions
-from cardiotwin.twin.classes import CLASSES
+from cardiotwin.twin.classes import CLASSES, ClassCode
 from cardiotwin.twin.concept_map import CONCEPT_MAP_FILE, ConceptMap, Projector, probes
 from cardiotwin.twin.logits import DECIMALS, diagnosed, logit, logit_spread, reported
-from cardiotwin.twin.what_if import Projection, WhatIf, WhatIfRequest
-from cardiotwin.values import Fields, Floats, Notice
+from cardiotwin.twin.what_if import Basis, Cause, DosePoint, Projection, WhatIf, WhatIfRequest
+from cardiotwin.values import Floats, Notice
 
 NOTE = "A population-average simulation, not prescribing advice."
 STEPS = np.linspace(0, 1, 5)
@@ -26,7 +25,6 @@ Z_90 = 1.645
 MAX_SHIFT_SCALES = 15
 QT = "qt_prolongation"
 CONCEPT_INDEX = {concept.name: index for index, concept in enumerate(CONCEPTS)}
-WHAT_IFS = TypeAdapter(list[WhatIf])
 
 Rows = list[list[float]]
 
@@ -44,6 +42,16 @@ class Regimen(NamedTuple):
     shifts_and_sds: Floats
 
 
+class Shift(NamedTuple):
+    """A concept's row, and all of its ``Cause`` but the changes."""
+
+    row: int
+    concept: str
+    shift: float
+    unit: str
+    basis: Basis
+
+
 class Plan:
     """Regimens on their way to one dose: all that is the same for every patient."""
 
@@ -53,11 +61,8 @@ class Plan:
         self.doses: list[float] = doses.tolist()
         effects = np.stack([regimen.shifts_and_sds for regimen in regimens], axis=1)
         self.probes = probes(*(effects[:, :, None] * doses[:, None]))
-        self.causes = [
-            [
-                (CONCEPT_INDEX[name], _cause(name, effect, dose))
-                for name, effect in regimen.effects.items()
-            ]
+        self.shifts = [
+            [_shift(name, effect, dose) for name, effect in regimen.effects.items()]
             for regimen in regimens
         ]
 
@@ -112,21 +117,21 @@ class Simulator:
             qtc = _project(measured.qtc_ms, regimen.effects.get(QT), plan.dose)
             pr = _project(measured.pr_ms, regimen.pr, plan.dose) if regimen.pr else None
             results.append(
-                {
-                    "drug": regimen.code,
-                    "name": regimen.name,
-                    "cautions": cautions.against(regimen.drugs, qtc, pr),
-                    "lqts_risk": regimen.lqts_risk,
-                    "qtc": qtc,
-                    "pr": pr,
-                    "trajectory": trajectory,
-                    "causes": causes,
-                    "note": regimen.note,
-                }
+                WhatIf(
+                    drug=regimen.code,
+                    name=regimen.name,
+                    cautions=cautions.against(regimen.drugs, qtc, pr),
+                    lqts_risk=regimen.lqts_risk,
+                    qtc=qtc,
+                    pr=pr,
+                    trajectory=trajectory,
+                    causes=causes,
+                    note=regimen.note,
+                )
             )
-        return WHAT_IFS.validate_python(results)
+        return results
 
-    def _courses(self, analysis: Analysis, plan: Plan) -> list[tuple[list[Fields], list[Fields]]]:
+    def _courses(self, analysis: Analysis, plan: Plan) -> list[tuple[list[DosePoint], list[Cause]]]:
         """Every regimen's trajectory and causes. Arrays are shaped (regimen, dose, class)."""
         if not analysis.diagnoses:
             return [([], []) for _ in plan.regimens]
@@ -146,9 +151,9 @@ class Simulator:
         shares = (moved[:, -1, :, None] * self._projector.weights * slope).round(DECIMALS)
 
         return [
-            (_trajectory(plan.doses, *points), _causes(causes, share))
-            for causes, share, *points in zip(
-                plan.causes,
+            (_trajectory(plan.doses, *points), _causes(shifts, share))
+            for shifts, share, *points in zip(
+                plan.shifts,
                 shares.tolist(),
                 middle.tolist(),
                 low.tolist(),
@@ -158,29 +163,25 @@ class Simulator:
         ]
 
 
-def _trajectory(doses: list[float], middle: Rows, low: Rows, high: Rows) -> list[Fields]:
-    return [
-        {"dose_fraction": dose, "probabilities": probabilities, "band": band}
-        for dose, probabilities, band in zip(
-            doses, _by_class(middle), _by_class(map(zip, low, high)), strict=True
-        )
-    ]
+def _trajectory(doses: list[float], middle: Rows, low: Rows, high: Rows) -> list[DosePoint]:
+    return list(map(DosePoint, doses, _by_class(middle), _by_class(map(zip, low, high))))
 
 
-def _by_class(rows: Iterable[Iterable[Any]]) -> Iterable[Fields]:
+def _by_class(rows: Iterable[Iterable[Any]]) -> Iterable[dict[ClassCode, Any]]:
     return map(dict, map(zip, repeat(CLASSES), rows))
 
 
-def _cause(name: str, effect: Effect, dose: float) -> Fields:
-    """All of a ``Cause`` but its changes."""
-    shift, unit = round(effect.shift * dose, DECIMALS), CONCEPTS[CONCEPT_INDEX[name]].unit
-    return {"concept": name, "shift": shift, "unit": unit, "basis": effect.basis}
+def _shift(name: str, effect: Effect, dose: float) -> Shift:
+    row = CONCEPT_INDEX[name]
+    return Shift(row, name, round(effect.shift * dose, DECIMALS), CONCEPTS[row].unit, effect.basis)
 
 
-def _causes(causes: list[tuple[int, Fields]], shares: Rows) -> list[Fields]:
+def _causes(shifts: list[Shift], shares: Rows) -> list[Cause]:
     return [
-        cause | {"changes": dict(compress(zip(CLASSES, shares[at], strict=True), shares[at]))}
-        for at, cause in causes
+        Cause(
+            name, shift, unit, basis, {c: s for c, s in zip(CLASSES, shares[row], strict=True) if s}
+        )
+        for row, name, shift, unit, basis in shifts
     ]
 
 
@@ -191,9 +192,7 @@ def _project(measured_ms: float | None, effect: Effect | None, dose: float) -> P
         return Projection(measured_ms=None, change_ms=change, projected_ms=None, band_ms=None)
     projected = round(measured_ms + change, 1)
     band = (round(projected - reach, 1), round(projected + reach, 1))
-    return Projection(
-        measured_ms=measured_ms, change_ms=change, projected_ms=projected, band_ms=band
-    )
+    return Projection(measured_ms, change, projected, band)
 
 
 def _regimen(drugs: Sequence[Drug], custom: Mapping[str, float]) -> Regimen:

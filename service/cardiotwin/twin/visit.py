@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from cardiotwin.twin.af_call import AfCall, af_call
 from cardiotwin.twin.classes import ClassCode
-from cardiotwin.values import Fields, Value
+from cardiotwin.values import Value
 
 if TYPE_CHECKING:
     from cardiotwin.twin.analysis import Analysis
@@ -62,7 +62,7 @@ def values_of(analysis: Analysis) -> dict[str, float]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _snapshot(analysis: Analysis) -> Fields:
+def _snapshot(analysis: Analysis) -> dict[str, Any]:
     return {
         "model_version": analysis.model.version,
         "probabilities": {d.code: d.probability for d in analysis.diagnoses},

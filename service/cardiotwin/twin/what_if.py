@@ -1,5 +1,6 @@
 """Drug what-if requests and trajectories (paper, section 4.8)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
@@ -33,33 +34,42 @@ class WhatIfRequest(Value):
     )
 
 
-class DosePoint(Value):
+@dataclass
+class DosePoint:
     dose_fraction: float
     probabilities: dict[ClassCode, float]
-    band: dict[ClassCode, tuple[float, float]] = Field(
-        description="90% band, from the spread of the drug's effect, the map and the diagnosis"
-    )
+    band: Annotated[
+        dict[ClassCode, tuple[float, float]],
+        Field(
+            description="90% band, from the spread of the drug's effect, the map and the diagnosis"
+        ),
+    ]
 
 
-class Cause(Value):
+@dataclass
+class Cause:
     """One shifted concept, at the trajectory's last dose."""
 
     concept: str
     shift: float
     unit: str
     basis: Basis
-    changes: dict[ClassCode, float] = Field(
-        description="Its share of each class's change in probability; the shares add up"
-    )
+    changes: Annotated[
+        dict[ClassCode, float],
+        Field(description="Its share of each class's change in probability; the shares add up"),
+    ]
 
 
-class Projection(Value):
+@dataclass
+class Projection:
     """An interval at the trajectory's last dose. It moves in proportion to the dose."""
 
     measured_ms: float | None
     change_ms: float
-    projected_ms: float | None = Field(description="Null where the interval was not measurable")
-    band_ms: tuple[float, float] | None = Field(description="90% band between patients")
+    projected_ms: Annotated[
+        float | None, Field(description="Null where the interval was not measurable")
+    ]
+    band_ms: Annotated[tuple[float, float] | None, Field(description="90% band between patients")]
 
 
 class WhatIf(Value):
