@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from cardiotwin.ecg.limb_leads import FROM_I_AND_II, INDEPENDENT
 from cardiotwin.ecg.quality import assess
-from cardiotwin.ecg.recording import LEADS, Ecg, Subject
-from cardiotwin.ecg.resampling import network_input
+from cardiotwin.ecg.recording import LEADS, Ecg, Strip, Subject
 from cardiotwin.twin.bundle import Bundle, shipped_folder
 from tests.support import real_ecg
 from tests.synthetic import synthetic_ecg
@@ -50,6 +49,13 @@ def error_mv(assessment):
 
 def noise(level_mv, shape=(12, 5000), seed=0):
     return np.random.default_rng(seed).normal(0, level_mv, shape)
+
+
+def assert_transforms_match(strip):
+    fresh = Strip(strip.signal_mv, strip.rate_hz, strip.usable)
+    rounding_mv = 1e-5 * np.abs(strip.signal_mv).max()
+    np.testing.assert_allclose(strip.spectrum, fresh.spectrum, rtol=0, atol=rounding_mv)
+    np.testing.assert_allclose(strip.network_mv, fresh.network_mv, rtol=0, atol=rounding_mv)
 
 
 def test_a_clean_ecg_passes_unchanged():
@@ -164,6 +170,23 @@ def test_a_few_leads_are_kept_for_measuring(rows):
     np.testing.assert_array_equal(found.strip.signal_mv[rows], CLEAN_MV[rows])
 
 
+@pytest.mark.parametrize(
+    "signal_mv",
+    [
+        CLEAN_MV + 0.3 * np.sin(2 * np.pi * 50 * TIME_S),
+        changed(1, -CLEAN_MV[1]),
+        changed(np.s_[3:6], CLEAN_MV[3:6] / 1.5),
+        changed(V3, CLEAN_MV[V3] + noise(1, 5000)),
+        changed(np.s_[:, 3000:], 0),
+    ],
+    ids=["hum", "rebuilt", "contradiction", "dropped late", "cut short"],
+)
+def test_the_transforms_that_a_strip_keeps_are_those_of_its_mended_signal(signal_mv):
+    found = judge(signal_mv)
+    assert found.issues
+    assert_transforms_match(found.strip)
+
+
 def test_a_copied_lead_is_withheld():
     assert codes(judge(changed(V2, CLEAN_MV[V3])).withheld) == ["lead_duplicate"]
 
@@ -190,8 +213,8 @@ def test_padding_is_cut_off_and_withheld(value):
     found = judge(changed(np.s_[:, 3000:], value))
     assert codes(found.issues) == codes(found.withheld) == ["strip_incomplete"]
     assert found.strip.signal_mv.shape == (12, 3000)
-    whole = network_input(judge(CLEAN_MV).strip)
-    assert (network_input(found.strip) - whole)[:, :580].std(axis=1).max() < 0.005
+    whole = judge(CLEAN_MV).strip.network_mv
+    assert (found.strip.network_mv - whole)[:, :580].std(axis=1).max() < 0.005
 
 
 def test_a_gap_in_every_lead_between_beats_is_bridged():
@@ -224,7 +247,7 @@ def test_a_wrong_unit_is_withheld(factor):
 
 @pytest.mark.parametrize("rows", [range(12), INDEPENDENT])
 def test_tested_noise_is_answered_and_more_is_not(rows):
-    clean_mv = network_input(judge(CLEAN_MV).strip)
+    clean_mv = judge(CLEAN_MV).strip.network_mv
     tested = judge(clean_mv + noise(0.2, (12, 1000)), rows)
     assert (codes(tested.issues), tested.withheld) == (["noise"], [])
     assert codes(judge(clean_mv + noise(0.35, (12, 1000)), rows).withheld) == ["too_noisy"]
@@ -307,5 +330,6 @@ def test_any_damage_gives_a_sound_strip(rows, damages, gain):
     strip, issues, withheld = judge(signal_mv, sorted(rows))
     assert np.isfinite(strip.signal_mv).all()
     assert not strip.signal_mv[~strip.usable].any()
+    assert_transforms_match(strip)
     assert all(notice in issues for notice in withheld)
     assert withheld or (strip.usable.sum() >= 11 and strip.signal_mv.shape == (12, 5000))

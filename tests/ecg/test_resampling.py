@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from cardiotwin.ecg.recording import Strip
-from cardiotwin.ecg.resampling import ADVANCE_S, median, network_input, to_network_rate
+from cardiotwin.ecg.resampling import ADVANCE_S, median, to_network_rate
 from cardiotwin_training.data.ptbxl import PtbXl
 from tests.support import outside_folder
 
@@ -16,7 +16,7 @@ def tone(rate_hz, frequency_hz, advance_s=0.0):
 
 
 def resampled(signal_mv, rate_hz):
-    return network_input(Strip(signal_mv.astype(np.float32), rate_hz, np.ones(12, bool)))
+    return Strip(signal_mv.astype(np.float32), rate_hz, np.ones(12, bool)).network_mv
 
 
 @pytest.mark.parametrize("rate_hz", [125, 240, 250, 257, 500, 500.1, 1000, 2000])

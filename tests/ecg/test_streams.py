@@ -6,9 +6,9 @@ from scipy.special import j0, jn_zeros
 
 from cardiotwin.ecg.fbse import fbse, fbse_bands_hz
 from cardiotwin.ecg.morphogram import MORPHOGRAM, morphogram
-from cardiotwin.ecg.resampling import to_network_rate
-from cardiotwin.ecg.streams import STREAM_QUANTITIES, stream_features
-from cardiotwin.ecg.tqwt import ALPHA, BANDS_HZ, BETA, FLOOR_MV2, tqwt_energies
+from cardiotwin.ecg.resampling import spectrum_of, to_network_rate
+from cardiotwin.ecg.streams import STREAM_QUANTITIES, stream_features, without_wander
+from cardiotwin.ecg.tqwt import ALPHA, BANDS_HZ, BETA, FLOOR_MV2, power_spectrum, tqwt_energies
 from tests.synthetic import synthetic_ecg
 
 TIME_S = np.arange(1000) / 100
@@ -67,19 +67,29 @@ def test_tqwt_energies_are_those_of_the_filter_bank():
     signal, _ = recording()
     expected = [[np.sum(band**2) / 1000 for band in filter_bank(lead)] for lead in signal]
     # The filter bank rounds its band edges to whole frequency bins.
-    np.testing.assert_allclose(linear(tqwt_energies(signal)), expected, rtol=0.06)
+    np.testing.assert_allclose(linear(tqwt_energies(power_spectrum(signal))), expected, rtol=0.06)
 
 
 @given(st.integers(0, 1000))
 def test_tqwt_keeps_all_the_energy(seed):
     signal = noise(seed)
-    found = linear(tqwt_energies(signal)).sum(axis=1)
+    found = linear(tqwt_energies(power_spectrum(signal))).sum(axis=1)
     np.testing.assert_allclose(found, np.mean(signal**2, axis=1), rtol=1e-5)
 
 
 @pytest.mark.parametrize("band", range(7))
 def test_a_tone_lands_in_the_tqwt_band_that_names_it(band):
-    assert tqwt_energies(np.sin(2 * np.pi * BANDS_HZ[band].mean() * TIME_S)).argmax() == band
+    tone = np.sin(2 * np.pi * BANDS_HZ[band].mean() * TIME_S)
+    assert tqwt_energies(power_spectrum(tone)).argmax() == band
+
+
+@given(st.integers(0, 1000))
+def test_wander_is_all_that_lies_below_0_7_hz(seed):
+    signal = noise(seed).cumsum(axis=1)
+    spectrum = spectrum_of(signal)
+    spectrum[:, :7] = 0
+    expected = np.fft.irfft(spectrum, norm="forward")
+    np.testing.assert_allclose(without_wander(signal), expected, atol=1e-4)
 
 
 def test_morphogram_values_follow_their_definitions():
@@ -105,7 +115,7 @@ def test_morphogram_values_follow_their_definitions():
         "hjorth_mobility_hz": np.sqrt(80),
         "hjorth_complexity": np.sqrt((4**4 + 12**4) / 2) / 80,
     }
-    values = morphogram(signal, [0, 800, 2000, 3000])
+    values = morphogram(signal, power_spectrum(signal), [0, 800, 2000, 3000])
     assert {q.name: v for q, v in zip(MORPHOGRAM, values, strict=True)} == pytest.approx(
         expected, rel=1e-4
     )

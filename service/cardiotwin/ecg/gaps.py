@@ -25,15 +25,13 @@ def longest(flags: Flags) -> int:
     return int(np.diff(runs(flags)).max(initial=0))
 
 
-def held(signal_mv: Floats, rate_hz: float) -> Flags | None:
-    """Where a lead keeps exactly one value for half a second or more; None if nowhere."""
+def held(signal_mv: Floats, leads: list[int], rate_hz: float) -> Flags | None:
+    """Where one of the ``leads`` keeps exactly one value for half a second; None if nowhere."""
     same = signal_mv[:, 1:] == signal_mv[:, :-1]
     samples = round(STUCK_S * rate_hz)
-    # Every such run covers a whole block of half its length, and blocks are quick to test.
-    block = (samples - 1) // 2
-    blocks = same[:, : same.shape[1] // block * block].reshape(len(same), -1, block)
-    suspects = np.flatnonzero(blocks.all(axis=2).any(axis=1))
-    if len(suspects) == 0:
+    run = bytes([True]) * (samples - 1)
+    suspects = [lead for lead in leads if run in same[lead].tobytes()]
+    if not suspects:
         return None
     found = np.zeros(signal_mv.shape, dtype=bool)
     for lead in suspects:
@@ -76,12 +74,14 @@ def hides_beat(strip: Strip, blind: Flags) -> bool:
     return bool((rr_ms[around] > LONG_RR * np.median(rr_ms)).any())
 
 
-def clipped(signal_mv: Floats, rate_hz: float) -> Flags:
-    """The leads that run into a limit and stay there, beat after beat or once for long."""
+def clipped(signal_mv: Floats, leads: list[int], rate_hz: float) -> Flags:
+    """The ``leads`` that run into a limit and stay there, beat after beat or once for long."""
     found = np.zeros(len(signal_mv), dtype=bool)
     for limits in (signal_mv.max(axis=1), signal_mv.min(axis=1)):
         at_limit = signal_mv == limits[:, None]
-        for lead in np.flatnonzero(at_limit.sum(axis=1, dtype=np.int16) >= 0.06 * rate_hz):
+        for lead in leads:
+            if np.count_nonzero(at_limit[lead]) < 0.06 * rate_hz:
+                continue
             start, stop = runs(at_limit[lead]).T
             # A rounded peak, or a quiet baseline, is reached gently; a limit is hit at speed.
             earlier = signal_mv[lead, np.maximum(start - round(0.01 * rate_hz), 0)]

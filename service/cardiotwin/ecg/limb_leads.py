@@ -24,14 +24,21 @@ Rows = tuple[int, ...]
 
 
 @cache
-def _solver(rows: Rows) -> Floats:
-    return np.linalg.pinv(FROM_I_AND_II[list(rows)])
+def _projection(rows: Rows) -> Floats:
+    """The (6, 6) matrix that gives every limb lead from those at ``rows``, by least squares."""
+    chosen = np.eye(LIMBS)[list(rows)]
+    return FROM_I_AND_II @ np.linalg.pinv(chosen @ FROM_I_AND_II) @ chosen
+
+
+@cache
+def _residual(rows: Rows) -> Floats:
+    among = np.isin(range(LIMBS), rows)[:, None]
+    return np.asarray(among * (np.eye(LIMBS) - _projection(rows)) / (len(rows) - 2))
 
 
 def _disagreement(products: Floats, rows: Rows) -> float:
     """The mean power, for each spare lead, that no pair of I and II explains."""
-    residual = np.eye(len(rows)) - FROM_I_AND_II[list(rows)] @ _solver(rows)
-    return float(np.sum(residual * products[np.ix_(rows, rows)])) / (len(rows) - 2)
+    return float(np.vdot(_residual(rows), products[:LIMBS, :LIMBS]))
 
 
 def agreeing_leads(products: Floats, usable: Flags) -> Rows:
@@ -39,18 +46,18 @@ def agreeing_leads(products: Floats, usable: Flags) -> Rows:
 
     ``products`` is the (12, 12) covariance of the leads in the QRS band, in mV squared.
     """
-    rows = tuple(np.flatnonzero(usable[:LIMBS]).tolist())
+    rows = tuple(usable[:LIMBS].nonzero()[0].tolist())
     if len(rows) <= 2:
         return rows
-    power = products.diagonal()
-    slack_mv2 = ROUNDING_MV**2 + FILTER_SHARE**2 * power[list(rows)].mean()
+    power = products.diagonal().tolist()
+    slack_mv2 = ROUNDING_MV**2 + FILTER_SHARE**2 * sum(power[row] for row in rows) / len(rows)
     disagreement_mv2 = _disagreement(products, rows)
     if disagreement_mv2 <= slack_mv2:
         return rows
     for size in range(len(rows) - 1, MAJORITY - 1, -1):
         best = min(combinations(rows, size), key=lambda group: _disagreement(products, group))
         # A small lead nearly agrees with anything, so the smallest one sets the tolerance.
-        smallest_mv2 = power[list(best)].min()
+        smallest_mv2 = min(power[row] for row in best)
         if _disagreement(products, best) <= ROUNDING_MV**2 + FILTER_SHARE**2 * smallest_mv2:
             return best
     # Noise of its own on every lead also breaks the equations, but has no heartbeat in it.
@@ -62,13 +69,12 @@ def agreeing_leads(products: Floats, usable: Flags) -> Rows:
     return rows if is_noise else ()
 
 
-def rebuild(signal_mv: Floats, products: Floats, rows: Rows) -> Floats:
-    """All six limb leads from two or more ``rows`` of ``signal_mv``, by least squares.
+def rebuilder(products: Floats, rows: Rows) -> Floats:
+    """The (6, 6) matrix that rebuilds all six limb leads from two or more ``rows`` of them.
 
     Where the others add nothing to I and II, those two are taken as they are, so that twelve
     leads and the eight independent ones give the same strip.
     """
     if len(rows) > 2 and rows[:2] == (0, 1) and _disagreement(products, rows) <= NEGLIGIBLE_MV**2:
         rows = (0, 1)
-    pair = signal_mv[:2] if rows == (0, 1) else _solver(rows) @ signal_mv[list(rows)]
-    return FROM_I_AND_II @ pair
+    return _projection(rows).astype(np.float32)

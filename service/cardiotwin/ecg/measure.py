@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardiotwin.ecg import waves
-from cardiotwin.ecg.beats import Beats, find_beats
+from cardiotwin.ecg.arrays import mean
+from cardiotwin.ecg.beats import Beats, find_beats, intervals, variability_ms
 from cardiotwin.ecg.measurements import Fiducials, LeadMeasurements, Measurements
 from cardiotwin.ecg.recording import LEADS, Strip
 from cardiotwin.values import Flags, Floats, Network
@@ -60,18 +62,16 @@ class _Shape(NamedTuple):
 def measure(strip: Strip, delineator: Network) -> Measurements:
     """Measure whatever the strip supports. ``delineator`` is the bundle's delineator.onnx."""
     beats = find_beats(strip)
-    found = _rhythm(beats.times_ms, 1000 * strip.signal_mv.shape[1] / strip.rate_hz)
-    parts: dict[str, Any] = {
-        "beats_ms": beats.times_ms.tolist(),
-        "dominant": beats.dominant.tolist(),
-    }
-    if not strip.usable.any():
+    beats_ms, usable = beats.times_ms.tolist(), strip.usable.tolist()
+    found = _rhythm(beats_ms, 1000 * strip.signal_mv.shape[1] / strip.rate_hz)
+    parts: dict[str, Any] = {"beats_ms": beats_ms, "dominant": beats.dominant.tolist()}
+    if not any(usable):
         reason = FLAT_LINE if strip.flat else NO_LEADS
     elif len(beats.times_ms) == 0:
         reason = NO_BEATS
     elif beats.median_mv is None:
         reason = NO_SHAPE if len(beats.times_ms) > 2 else FEW_BEATS
-    elif min(strip.usable[:6].sum(), 2) + strip.usable[6:].sum() < MIN_INDEPENDENT_LEADS:
+    elif min(sum(usable[:6]), 2) + sum(usable[6:]) < MIN_INDEPENDENT_LEADS:
         reason = FEW_LEADS
     else:
         reason = NO_QRS_BOUNDARIES
@@ -92,16 +92,16 @@ def measure(strip: Strip, delineator: Network) -> Measurements:
     return Measurements(**parts, unmeasured=unmeasured)
 
 
-def _rhythm(times_ms: Floats, duration_ms: float) -> Found:
-    if len(times_ms) == 0:
+def _rhythm(times_ms: list[float], duration_ms: float) -> Found:
+    if not times_ms:
         return {}
-    rr_ms = np.diff(times_ms)
-    pause_ms = rr_ms.max(initial=max(times_ms[0], duration_ms - times_ms[-1]))
+    rr_ms = intervals(times_ms)
+    sd_ms, rmssd_ms = variability_ms(rr_ms) if len(rr_ms) > 1 else (FEW_BEATS, FEW_BEATS)
     return {
-        "longest_pause_ms": float(pause_ms),
-        "heart_rate_bpm": 60000 / float(rr_ms.mean()) if len(rr_ms) else FEW_BEATS,
-        "rr_sd_ms": float(rr_ms.std(ddof=1)) if len(rr_ms) > 1 else FEW_BEATS,
-        "rr_rmssd_ms": math.sqrt(np.mean(np.diff(rr_ms) ** 2)) if len(rr_ms) > 1 else FEW_BEATS,
+        "longest_pause_ms": max(times_ms[0], *rr_ms, duration_ms - times_ms[-1]),
+        "heart_rate_bpm": 60000 / fmean(rr_ms) if rr_ms else FEW_BEATS,
+        "rr_sd_ms": sd_ms,
+        "rr_rmssd_ms": rmssd_ms,
     }
 
 
@@ -124,7 +124,7 @@ def _shape(beats: Beats, median_mv: Floats, usable: Flags, delineator: Network) 
     )
     if not 30 <= offset - onset <= 320:
         return None
-    rr_ms = float(np.diff(beats.times_ms).mean())
+    rr_ms = fmean(intervals(beats.times_ms.tolist()))
     beat_mv = waves.levelled(median_mv, onset)
     t_wave = waves.t_wave(beat_mv, offset, t_offset)
     has_p = answer["p_probability"][0] > SURE_OF_P and p_onset + 30 < min(p_offset, onset - 20)
@@ -132,7 +132,7 @@ def _shape(beats: Beats, median_mv: Floats, usable: Flags, delineator: Network) 
     latest_ms = rr_ms + (p_offset - 20 if has_p else onset)
     has_t = (
         max(offset + 60, t_wave.peak_ms + 30) < t_offset < latest_ms
-        and np.abs(t_wave.amplitudes_mv).max() > FLAT_T_MV
+        and max(map(abs, t_wave.amplitudes_mv.tolist())) > FLAT_T_MV
     )
     p_offset = min(p_offset, onset)
     points = Fiducials(
@@ -177,7 +177,7 @@ def _axis(wave_mv: Floats, usable: Flags) -> float | str:
     """The frontal direction of a wave's net area, from -180 to 180 degrees."""
     if missing := [lead for lead in ("I", "aVF") if not usable[LEADS.index(lead)]]:
         return _needs(missing)
-    means_mv = wave_mv.mean(axis=1)
+    means_mv = mean(wave_mv).tolist()
     # An augmented lead sees the heart's vector at sqrt(3)/2 of a bipolar lead's size.
     left, down = means_mv[LEADS.index("I")], means_mv[LEADS.index("aVF")] * 2 / math.sqrt(3)
     return math.degrees(math.atan2(down, left)) if math.hypot(left, down) > 0.003 else NO_AXIS

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cardiotwin.ecg.arrays import moving_sum
 from cardiotwin.ecg.resampling import median
 from cardiotwin.values import Flags, Floats
 
@@ -23,7 +24,8 @@ MEDIAN_TO_SD = 1.4826
 
 def broadband_mv(signal_mv: Floats) -> Floats:
     """Each lead's SD of white noise, from its median curvature, which waves barely move."""
-    return median(np.abs(np.diff(signal_mv, 2))) * (MEDIAN_TO_SD / 6**0.5)
+    slope = signal_mv[:, 1:] - signal_mv[:, :-1]
+    return median(np.abs(slope[:, 1:] - slope[:, :-1])) * (MEDIAN_TO_SD / 6**0.5)
 
 
 def _unshared(signal_mv: Floats) -> tuple[Floats, Floats]:
@@ -33,7 +35,8 @@ def _unshared(signal_mv: Floats) -> tuple[Floats, Floats]:
     """
     covariance = (signal_mv @ signal_mv.T).astype(float) / signal_mv.shape[1]
     variance = covariance.diagonal() + 1e-6
-    precision = np.linalg.inv(covariance + np.diag(1e-4 * variance + 1e-6))
+    covariance.flat[:: len(variance) + 1] += 1e-4 * variance + 1e-6
+    precision = np.linalg.inv(covariance)
     # Row i of the precision matrix, scaled, takes from lead i its regression on the others.
     left = (precision / precision.diagonal()[:, None]).astype(np.float32) @ signal_mv
     return MEDIAN_TO_SD * median(np.abs(left)), 1 - 1 / (precision.diagonal() * variance)
@@ -49,19 +52,20 @@ def strangers(signal_mv: Floats, noise_mv: Floats) -> Flags:
     return np.asarray((left_mv > UNSHARED_MV) | ((shared < 0.1) & odd_one_out))
 
 
-def out_of_step(limbs_mv: Floats, chest_mv: Floats) -> bool:
-    """Whether each group of leads is quiet during the other's QRS complexes."""
-    steepness = np.array([(np.diff(group) ** 2).sum(axis=0) for group in (limbs_mv, chest_mv)])
-    total = steepness.cumsum(axis=1, dtype=float)
-    activity = total[:, 10:] - total[:, :-10]
-    busiest = np.argpartition(activity, -60)[:, -60:]
-    own, others = (np.take_along_axis(activity, at, axis=1) for at in (busiest, busiest[::-1]))
-    return bool((median(others) < QUIET_SHARE * own.min(axis=1)).all())
+def out_of_step(signal_mv: Floats, limbs: int) -> bool:
+    """Whether the first ``limbs`` leads and the rest are each quiet during the other's QRS."""
+    steepness = (signal_mv[:, 2:] - signal_mv[:, 1:-1]) ** 2
+    activity = moving_sum(np.array([steepness[:limbs].sum(0), steepness[limbs:].sum(0)]), 10)
+    busy = np.sort(activity)[:, -60].tolist()
+    return all(
+        median(activity[own][activity[other] >= busy[other]]) < QUIET_SHARE * busy[own]
+        for own, other in ((0, 1), (1, 0))
+    )
 
 
 def motion_mv(signal_mv: Floats) -> float:
     """The median lead's unshared SD below about 10 Hz, where artefacts pass for ST and T waves."""
     if len(signal_mv) < MIN_LEADS:
         return 0.0
-    slow = signal_mv.reshape(len(signal_mv), -1, 5) @ np.full(5, 0.2, np.float32)
+    slow = moving_sum(signal_mv, 5)[:, ::5] / 5
     return float(median(_unshared(slow)[0]))

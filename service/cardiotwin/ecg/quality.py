@@ -1,17 +1,19 @@
 """Judges a recording before it is diagnosed, and repairs what can be repaired soundly."""
 
 from collections.abc import Iterable
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from cardiotwin.ecg import gaps, noise
+from cardiotwin.ecg.arrays import mean
 from cardiotwin.ecg.hum import remove_hum
-from cardiotwin.ecg.limb_leads import INDEPENDENT, LIMBS, agreeing_leads, rebuild
+from cardiotwin.ecg.limb_leads import INDEPENDENT, LIMBS, agreeing_leads, rebuilder
 from cardiotwin.ecg.measure import NO_QRS
 from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.ecg.recording import ADULT_YEARS, LEADS, STRIP_S, Ecg, Strip
-from cardiotwin.ecg.resampling import Spectrum, median, spectrum_of, to_network_rate
+from cardiotwin.ecg.resampling import Spectrum, spectrum_of
 from cardiotwin.ecg.signal_issues import notice
 from cardiotwin.ecg.streams import without_wander
 from cardiotwin.values import Flags, Floats, Network, Notice
@@ -44,8 +46,10 @@ def assess(ecg: Ecg, checker: Network) -> Assessment:
     """Check and mend the first ten seconds. ``checker`` is the bundle's signal_check.onnx."""
     check = _Inspection(ecg)
     check.samples()
-    check.agreement(check.hum())
-    signal_100 = to_network_rate(check.signal_mv)
+    spectrum = check.hum()
+    check.agreement(spectrum)
+    strip = Strip(check.signal_mv, ecg.rate_hz, check.usable, check.flat, spectrum)
+    signal_100 = strip.network_mv
     steady = without_wander(signal_100)
     check.amplitudes(signal_100, steady)
     check.noise(signal_100, steady)
@@ -55,7 +59,8 @@ def assess(ecg: Ecg, checker: Network) -> Assessment:
     age_years = ecg.subject.age_years
     if age_years is not None and age_years < ADULT_YEARS:
         check.withhold("child")
-    strip = Strip(check.signal_mv[:, : check.length], ecg.rate_hz, check.usable, check.flat)
+    if check.rows != _rows(strip.usable) or check.length < strip.signal_mv.shape[1]:
+        strip = Strip(check.signal_mv[:, : check.length], ecg.rate_hz, check.usable, check.flat)
     return Assessment(strip, check.issues, check.withheld)
 
 
@@ -78,7 +83,13 @@ def _near(axis_deg: float | None, centre_deg: float, reach_deg: float) -> bool:
 
 
 def _rows(flags: Flags) -> list[int]:
-    return np.flatnonzero(flags).tolist()
+    return flags.nonzero()[0].tolist()
+
+
+def _sizes(signal: Floats) -> Floats:
+    """Each lead from peak to peak."""
+    sizes: Floats = signal.max(axis=1) - signal.min(axis=1)
+    return sizes
 
 
 class _Inspection:
@@ -87,16 +98,23 @@ class _Inspection:
     def __init__(self, ecg: Ecg) -> None:
         self.rate_hz = ecg.rate_hz
         self.length = round(STRIP_S * ecg.rate_hz)
-        self.usable = np.array([lead in ecg.leads for lead in LEADS])
+        self.sent = np.array([lead in ecg.leads for lead in LEADS])
+        self._use(self.sent)
         self.signal_mv: Floats = np.zeros((len(LEADS), self.length), np.float32)
         sent_mv = ecg.signal_mv[:, : self.length]
-        self.signal_mv[self.usable, : sent_mv.shape[1]] = sent_mv
+        self.signal_mv[self.rows, : sent_mv.shape[1]] = sent_mv
         # Rounding can leave ten seconds a sample short.
-        self.signal_mv[self.usable, sent_mv.shape[1] :] = sent_mv[:, -1:]
-        self.sent = self.usable.copy()
+        self.signal_mv[self.rows, sent_mv.shape[1] :] = sent_mv[:, -1:]
         self.flat = False
         self.issues: list[Notice] = []
         self.withheld: list[Notice] = []
+
+    def _use(self, usable: Flags) -> None:
+        self.usable, self.rows = usable, _rows(usable)
+        self.limbs = [row for row in self.rows if row < LIMBS]
+        self.chest = self.rows[len(self.limbs) :]
+        # The usable leads that no others determine.
+        self.sources = self.limbs[:2] + self.chest
 
     def report(self, name: str, rows: Iterable[int] = (), **values: float) -> None:
         self.issues.append(notice(name, rows, **values))
@@ -107,41 +125,36 @@ class _Inspection:
 
     def drop(self, leads: Flags, name: str | None = None) -> None:
         """Zero these leads, and report them under ``name``."""
-        leads = leads & self.usable
-        if leads.any():
+        if rows := _rows(leads & self.usable):
             if name:
-                self.report(name, _rows(leads))
-            self.signal_mv[leads] = 0
-            self.usable &= ~leads
+                self.report(name, rows)
+            self.signal_mv[rows] = 0
+            self._use(self.usable & ~leads)
 
     def samples(self) -> None:
         """Missing, stuck and clipped samples."""
         missing = ~np.isfinite(self.signal_mv)
-        self.signal_mv[missing] = np.nan
-        self.drop(np.all(missing, axis=1), "missing")
+        if gapped := missing.any():
+            self.signal_mv[missing] = np.nan
+            self.drop(np.all(missing, axis=1), "missing")
         level = (self.signal_mv == self.signal_mv[:, :1]).all(axis=1)
-        self.flat = bool(self.usable.any() and level.all())
+        self.flat = bool(self.rows) and all(level.tolist())
         self.drop(level, "flat")
-        if not self.usable.any():
+        if not self.rows:
             return
-        missing[~self.usable] = False
-        constant = np.zeros_like(missing)
-        held = gaps.held(self.signal_mv[self.usable], self.rate_hz)
-        if held is not None:
-            constant[self.usable] = held
-        if held is not None or missing.any():
-            self._gaps(missing, constant)
-        clipped = np.zeros_like(self.usable)
-        clipped[self.usable] = gaps.clipped(self.signal_mv[self.usable], self.rate_hz)
-        self.drop(clipped, "saturated")
+        held = gaps.held(self.signal_mv, self.rows, self.rate_hz)
+        if held is not None or (gapped and missing[self.rows].any()):
+            missing[~self.usable] = False
+            self._gaps(missing, np.zeros_like(missing) if held is None else held)
+        self.drop(gaps.clipped(self.signal_mv, self.rows, self.rate_hz), "saturated")
 
     def _gaps(self, missing: Flags, constant: Flags) -> None:
         rate_hz = self.rate_hz
-        silent = (missing | constant)[self.usable].all(axis=0)
+        silent = np.all((missing | constant)[self.rows], axis=0)
         start, stop = gaps.ends(silent)
         inside = np.s_[start:stop]
         stuck = gaps.stuck(self.signal_mv, constant)
-        blind = missing[self.usable].all(axis=0)
+        blind = np.all(missing[self.rows], axis=0)
         blind[:start] = blind[stop:] = False
         lost = self.length - (stop - start) + int(blind.sum())
         if lost > gaps.MISSING_S * rate_hz or gaps.longest(blind) > gaps.GAP_S * rate_hz:
@@ -155,7 +168,7 @@ class _Inspection:
             self.report("still", seconds=still_s)
         missing = missing | stuck
         faults = np.full(len(LEADS), "", dtype=object)
-        for lead in _rows(self.usable):
+        for lead in self.rows:
             absent = missing[lead, inside]
             if (
                 absent.sum() > gaps.MISSING_S * rate_hz
@@ -179,103 +192,107 @@ class _Inspection:
     def hum(self) -> Spectrum:
         """Take out the mains, and return the spectrum of what is left."""
         spectrum = spectrum_of(self.signal_mv)
-        if self.usable.any() and (hz := remove_hum(self.signal_mv, spectrum[self._sources()])):
+        if self.rows and (hz := remove_hum(self.signal_mv, spectrum[self.sources])):
             self.report("hum", hz=hz)
             return spectrum_of(self.signal_mv)
         return spectrum
 
     def agreement(self, spectrum: Spectrum) -> None:
-        """The limb leads must agree with each other, and the chest leads must differ."""
-        band = np.ascontiguousarray(spectrum[:, QRS_BINS]).view(np.float32).astype(float)
-        products = 2 * band @ band.T
+        """The limb leads must agree with each other, and the chest leads must differ.
+
+        What this does to the signal, it also does to its ``spectrum``.
+        """
+        parts = spectrum.view(np.float32)
+        band = parts[:, 2 * QRS_BINS.start : 2 * QRS_BINS.stop].astype(float)
+        products = 2 * (band @ band.T)
         rows = agreeing_leads(products, self.usable)
         if len(rows) >= 2:
-            if outvoted := [row for row in _rows(self.sent & IS_LIMB) if row not in rows]:
+            if outvoted := [row for row in _rows(self.sent[:LIMBS]) if row not in rows]:
                 self.report("rebuilt", outvoted)
-            self.signal_mv[:LIMBS] = rebuild(self.signal_mv, products, rows)
-            self.usable |= IS_LIMB
-        elif not rows and self.usable[:LIMBS].any():
+            matrix = rebuilder(products, rows)
+            for values in (self.signal_mv, parts):
+                values[:LIMBS] = matrix @ values[:LIMBS]
+            self._use(self.usable | IS_LIMB)
+        elif not rows and self.limbs:
             self.withhold("contradiction")
             self.drop(IS_LIMB)
-        chest = np.flatnonzero(self.usable & ~IS_LIMB)
-        power = products.diagonal()[chest]
-        apart = power[:, None] + power - 2 * products[np.ix_(chest, chest)]
-        copies = chest[(apart < 1e-6 * power).sum(axis=1) > 1]
-        if len(copies):
+            spectrum[:LIMBS] = 0
+        p = products.tolist()
+        copies = [
+            a
+            for a in self.chest
+            if sum([p[a][a] + p[b][b] - 2 * p[a][b] < 1e-6 * p[b][b] for b in self.chest]) > 1
+        ]
+        if copies:
             self.withhold("duplicate", copies)
 
-    def _sources(self) -> list[int]:
-        """The usable leads that no others determine."""
-        return _rows(self.usable & IS_LIMB)[:2] + _rows(self.usable & ~IS_LIMB)
-
-    def _drop_sources(self, leads: Flags, name: str | None = None) -> None:
+    def _drop_sources(self, rows: list[int], name: str | None = None) -> None:
         """Without I or II, the four limb leads that are computed from both go too."""
-        if (leads & self.usable)[:2].any():
+        if any(row < 2 and self.usable[row] for row in rows):
             self.drop(IS_LIMB & (ROWS >= 2))
-        self.drop(leads, name)
+        if rows:
+            self.drop(np.isin(ROWS, rows), name)
 
     def amplitudes(self, signal_100: Floats, steady: Floats) -> None:
         """A wrong unit or gain, and leads that are far too small or too large."""
-        sources = self._sources()
-        if not sources:
+        if not (sources := self.sources):
             return
-        sizes_mv = np.ptp(steady, axis=1)
-        largest_mv, typical_mv = sizes_mv[sources].max(), float(median(sizes_mv[sources]))
+        sizes_mv = _sizes(steady)
+        sources_mv = sizes_mv[sources].tolist()
+        largest_mv, typical_mv = max(sources_mv), median(sources_mv)
         flat = self.usable & (sizes_mv < FLAT_MV)
         # A few leads can all be small by chance.
         small = len(sources) >= noise.MIN_LEADS and largest_mv < 2 * SMALL_MV
         if largest_mv < FLAT_MV or (small and typical_mv < SMALL_MV):
             self.withhold("too_small", mv=largest_mv)
             self.drop(flat)
-            self.flat = not self.usable.any()
+            self.flat = not self.rows
         elif typical_mv > LARGE_MV:
             self.withhold("too_large", mv=LARGE_MV)
             self.drop(self.usable)
         else:
-            if flat[:3].any():
-                self.withhold("limb_electrode", _rows(flat[:3]))
+            if off := _rows(flat[:3]):
+                self.withhold("limb_electrode", off)
                 # Only one limb signal is left, whatever the number of leads that show it.
-                self._drop_sources((ROWS == 0) if not flat[1] else flat & IS_LIMB)
+                self._drop_sources(_rows(flat[:LIMBS]) if flat[1] else [0])
             self.drop(flat & ~IS_LIMB, "flat")
-            huge = np.zeros_like(flat)
-            huge[sources] = np.ptp(signal_100[sources], axis=1) > max(HUGE_MV, 3 * typical_mv)
-            self._drop_sources(huge, "huge")
+            huge = _rows(_sizes(signal_100) > max(HUGE_MV, 3 * typical_mv))
+            self._drop_sources([row for row in huge if row in sources], "huge")
 
     def noise(self, signal_100: Floats, steady: Floats) -> None:
-        sources = self._sources()
-        if not sources:
+        if not (sources := self.sources):
             return
-        noise_mv = np.zeros(len(LEADS))
-        noise_mv[sources] = noise.broadband_mv(steady[sources])
-        noisy = noise_mv > noise.TESTED_MV
-        noisy[sources] |= noise.strangers(steady[sources], noise_mv[sources])
-        self._drop_sources(noisy, "noisy")
-        moving = noise.motion_mv(steady[sources]) > noise.MOTION_MV
-        if moving or (noisy.any() and not self._enough_leads()):
+        steady = steady.take(sources, axis=0)
+        noise_mv = noise.broadband_mv(steady)
+        noisy = _rows((noise_mv > noise.TESTED_MV) | noise.strangers(steady, noise_mv))
+        self._drop_sources([sources[at] for at in noisy], "noisy")
+        if noise.motion_mv(steady) > noise.MOTION_MV or (noisy and not self._enough_leads()):
             self.withhold("too_noisy")
-        wander_mv = float(median((signal_100 - steady)[sources].std(axis=1)))
-        if wander_mv > noise.WANDER_MV:
+        wander = signal_100.take(sources, axis=0) - steady
+        wander -= mean(wander)[:, None]
+        if (wander_mv := median(np.sqrt(mean(wander**2)).tolist())) > noise.WANDER_MV:
             self.withhold("wander", mv=wander_mv)
-        notable = self.usable & (noise_mv > noise.NOTABLE_MV)
-        if notable.any():
-            self.report("noise", _rows(notable), mv=noise_mv[notable].max())
+        levels_mv = zip(sources, noise_mv.tolist(), strict=True)
+        notable = {row: mv for row, mv in levels_mv if mv > noise.NOTABLE_MV and self.usable[row]}
+        if notable:
+            self.report("noise", notable, mv=max(notable.values()))
 
     def timing(self, steady: Floats) -> None:
         """Limb and chest leads recorded one after the other would count each beat twice."""
-        limbs, chest = _rows(self.usable & IS_LIMB)[:2], _rows(self.usable & ~IS_LIMB)
-        if limbs and chest and noise.out_of_step(steady[limbs], steady[chest]):
+        limbs = len(self.limbs[:2])
+        if limbs and self.chest and noise.out_of_step(steady.take(self.sources, axis=0), limbs):
             self.withhold("out_of_step")
             self.drop(~IS_LIMB)
 
     def _enough_leads(self, chest_leads: int = MIN_CHEST_LEADS) -> bool:
-        return bool(self.usable[:LIMBS].all() and self.usable[LIMBS:].sum() >= chest_leads)
+        return len(self.limbs) == LIMBS and len(self.chest) >= chest_leads
 
     def lead_count(self) -> None:
         if not self._enough_leads():
             if not self.withheld:
                 self.withhold("too_few", _rows(~self.usable))
-        elif (absent := ~self.usable & ~self.sent).any():
-            self.report("missing", _rows(absent))
+        elif absent := _rows(~(self.usable | self.sent)):
+            self.report("missing", absent)
 
     def electrodes(self, steady: Floats, checker: Network) -> None:
         """Exchanged electrodes, and strips with no ECG in them."""
@@ -284,6 +301,6 @@ class _Inspection:
         if scaled or not self._enough_leads(MIN_CHEST_LEADS - 1):
             return
         leads_mv = (steady * self.usable[:, None])[INDEPENDENT]
-        scores = checker(signal_mv=leads_mv[None])["scores"][0]
-        if scores.max() > 0:
-            self.withhold(VERDICTS[scores.argmax()])
+        scores = checker(signal_mv=leads_mv[None])["scores"][0].tolist()
+        if (highest := max(scores)) > 0:
+            self.withhold(VERDICTS[scores.index(highest)])

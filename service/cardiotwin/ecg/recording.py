@@ -1,13 +1,23 @@
 """A recording as it was sent, and the ten-second strip that is analysed."""
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from cardiotwin.ecg.resampling import (
+    NETWORK_RATE_HZ,
+    NETWORK_SAMPLES,
+    Spectrum,
+    spectrum_of,
+    to_network_rate,
+)
 from cardiotwin.values import Flags, Floats
 
 LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
-STRIP_S = 10
+STRIP_S = NETWORK_SAMPLES // NETWORK_RATE_HZ
 ADULT_YEARS = 18
 
 Sex = Literal["female", "male"]
@@ -62,3 +72,20 @@ class Strip:
     rate_hz: float
     usable: Flags
     flat: bool = False
+    known_spectrum: InitVar[Spectrum | None] = None
+
+    def __post_init__(self, known_spectrum: Spectrum | None) -> None:
+        if known_spectrum is not None:
+            vars(self)["spectrum"] = known_spectrum
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """The ``spectrum_of`` the signal. All its readers share it, so none may write to it."""
+        return spectrum_of(self.signal_mv)
+
+    @cached_property
+    def network_mv(self) -> Floats:
+        """Float32 (12, 1000), with PTB-XL's frequency response and timing; shared likewise."""
+        if (short := round(STRIP_S * self.rate_hz) - self.signal_mv.shape[1]) > 0:
+            return to_network_rate(np.pad(self.signal_mv, ((0, 0), (0, short)), "edge"))
+        return to_network_rate(self.signal_mv, self.spectrum)

@@ -13,16 +13,22 @@ from cardiotwin.ecg.resampling import (
     NETWORK_RATE_HZ,
     NETWORK_SAMPLES,
     median,
-    spectrum_of,
+    without_drift,
 )
-from cardiotwin.ecg.tqwt import BANDS_HZ, tqwt_energies
+from cardiotwin.ecg.tqwt import BANDS_HZ, power_spectrum, tqwt_energies
 from cardiotwin.values import Flags, Floats
 
 # Over ten seconds, 24 coefficients reach only 1.2 Hz and change with where the beats happen to
 # fall. Over one beat, from 0.1 s before the QRS to 0.5 s after, they reach 20 Hz and do not.
 BEAT_OFFSETS = np.arange(-10, 50)
 BEAT_S = len(BEAT_OFFSETS) / NETWORK_RATE_HZ
+_AVERAGING = np.full((1, len(BEAT_OFFSETS)), 1 / len(BEAT_OFFSETS), np.float32)
 WANDER_HZ = 0.7
+# An orthonormal basis, shaped (wave, time), of the strip's 13 Fourier components below that.
+_PHASES = np.outer(FREQUENCIES_HZ[FREQUENCIES_HZ < WANDER_HZ], np.arange(NETWORK_SAMPLES))
+_PHASES *= 2 * np.pi / NETWORK_RATE_HZ
+_WAVES = np.vstack([np.cos(_PHASES), np.sin(_PHASES[1:])])
+_WANDER = (_WAVES / np.linalg.norm(_WAVES, axis=1, keepdims=True)).astype(np.float32)
 
 STREAM_QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "fbse": tuple(
@@ -50,24 +56,21 @@ STREAM_QUANTITIES: dict[str, tuple[Quantity, ...]] = {
 
 def without_wander(signal_100: Floats) -> Floats:
     """The signal above 0.7 Hz, so that breathing and movement do not count as ECG energy."""
-    spectrum = spectrum_of(signal_100)
-    spectrum[:, FREQUENCIES_HZ < WANDER_HZ] = 0
-    return np.fft.irfft(spectrum, norm="forward")
+    steady = without_drift(signal_100)
+    steady -= steady @ _WANDER.T @ _WANDER
+    return steady
 
 
 def typical_beat(signal_100: Floats, beats_ms: Sequence[float]) -> Floats | None:
     """The median of the whole beats, each less its mean, shaped (lead, 60); None without any."""
-    positions = np.asarray(beats_ms) * NETWORK_RATE_HZ / 1000
-    whole = (positions + BEAT_OFFSETS[0] >= 0) & (
-        positions + BEAT_OFFSETS[-1] < NETWORK_SAMPLES - 1
-    )
-    if not whole.any():
+    first, last = -BEAT_OFFSETS[0].item(), NETWORK_SAMPLES - 1 - BEAT_OFFSETS[-1].item()
+    positions = (time_ms * NETWORK_RATE_HZ / 1000 for time_ms in beats_ms)
+    if not (whole := [at for at in positions if first <= at < last]):
         return None
-    fractions, starts = np.modf(positions[whole])
-    index = BEAT_OFFSETS[:, None] + starts.astype(int)
+    index = BEAT_OFFSETS[:, None] + np.array(whole).astype(int)
     before, after = signal_100.take(index, axis=1), signal_100.take(index + 1, axis=1)
-    beats = before + (after - before) * fractions.astype(np.float32)
-    return median(beats - beats.mean(axis=1, keepdims=True))
+    beats = before + (after - before) * np.array([at % 1 for at in whole], np.float32)
+    return median(beats - _AVERAGING @ beats)
 
 
 def stream_features(
@@ -80,10 +83,11 @@ def stream_features(
     steady = without_wander(signal_100)
     beat = typical_beat(signal_100, beats_ms)
     coefficients = np.full((len(LEADS), COEFFICIENTS), np.nan) if beat is None else fbse(beat)
-    energies = tqwt_energies(steady)
+    power = power_spectrum(steady)
+    energies = tqwt_energies(power)
     coefficients[~usable] = energies[~usable] = np.nan
     return {
         "fbse": coefficients.ravel().astype(np.float32),
         "tqwt": energies.ravel().astype(np.float32),
-        "morphogram": morphogram(steady, beats_ms),
+        "morphogram": morphogram(steady, power, beats_ms),
     }

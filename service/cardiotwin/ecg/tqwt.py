@@ -42,10 +42,10 @@ def power_spectrum(signal_100: Floats) -> Floats:
     return power
 
 
-def tqwt_energies(signal_100: Floats) -> Floats:
-    """Energy per sample in dB above 1 uV squared: (lead, 1000) in mV to (lead, 7).
+def tqwt_energies(power_mv2: Floats) -> Floats:
+    """Energy per sample in dB above 1 uV squared: from a ``power_spectrum`` to (lead, 7).
 
     The transform is a Parseval frame, so its sub-band energies follow from the spectrum
     without computing any wavelet coefficient.
     """
-    return 10 * np.log10(1 + power_spectrum(signal_100) @ RESPONSES.T / FLOOR_MV2)
+    return 10 * np.log10(1 + power_mv2 @ RESPONSES.T / FLOOR_MV2)

@@ -1,9 +1,12 @@
 """Amplitudes of the waves of a median beat, lead by lead."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from cardiotwin.ecg.arrays import mean, moving_sum
 from cardiotwin.ecg.beats import BEAT_SAMPLES, CENTRE, STEP_MS
 from cardiotwin.ecg.measurements import Fiducials, LeadMeasurements
 from cardiotwin.ecg.recording import LEADS
@@ -16,6 +19,11 @@ UNLIKE_P_SHARE = 0.4
 # Boundaries follow the convention of ECG carts, which cuts the faint ends off the QRS complex.
 # The levels before and after it are read this far outside them.
 MARGIN_MS = 8
+# Where a second P wave may lie, as shares of the RR interval after the first. The sinus interval
+# that holds a QRS is often the shorter of the two.
+SECOND_P_SHARES = np.linspace(0.44, 0.53, 20)
+
+_BY_LEAD = TypeAdapter(dict[str, LeadMeasurements])
 
 
 def span(start_ms: float, end_ms: float) -> slice:
@@ -27,7 +35,7 @@ def span(start_ms: float, end_ms: float) -> slice:
 def levelled(median_mv: Floats, qrs_onset_ms: float) -> Floats:
     """The beat with zero at the end of its PR segment."""
     before = span(qrs_onset_ms - MARGIN_MS - 14, qrs_onset_ms - MARGIN_MS + 2)
-    return median_mv - median_mv[:, before].mean(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return median_mv - mean(median_mv[:, before])[:, None]
 
 
 class TWave(NamedTuple):
@@ -39,7 +47,7 @@ class TWave(NamedTuple):
 
 def t_wave(beat_mv: Floats, qrs_offset_ms: float, t_offset_ms: float) -> TWave:
     window = span(qrs_offset_ms + 0.35 * (t_offset_ms - qrs_offset_ms), t_offset_ms - 20)
-    smooth = _smooth(beat_mv, 15)[:, window]
+    smooth = _smooth(beat_mv, window, 15)
     peak = window.start + int((smooth**2).sum(axis=0).argmax())
     return TWave((peak - CENTRE) * STEP_MS, _largest(smooth))
 
@@ -47,7 +55,7 @@ def t_wave(beat_mv: Floats, qrs_offset_ms: float, t_offset_ms: float) -> TWave:
 def late_peak_ms(beat_mv: Floats, qrs_offset_ms: float, until_ms: float) -> float | None:
     """The time of the largest wave between the QRS and ``until_ms``, if it is a clear one."""
     window = span(qrs_offset_ms + 60, until_ms)
-    smooth = _smooth(beat_mv, 15)[:, window]
+    smooth = _smooth(beat_mv, window, 15)
     peak = int((smooth**2).sum(axis=0).argmax())
     clear = np.abs(smooth[:, peak] - smooth[:, 0]).max() > CLEAR_WAVE_MV
     return (window.start + peak - CENTRE) * STEP_MS if clear else None
@@ -55,25 +63,31 @@ def late_peak_ms(beat_mv: Floats, qrs_offset_ms: float, until_ms: float) -> floa
 
 def p_wave(beat_mv: Floats, onset_ms: float, offset_ms: float) -> Floats:
     """The P wave above the line between its ends, since it may ride on the T wave before it."""
-    wave = _smooth(beat_mv, 7)[:, span(onset_ms - 4, offset_ms + 4)]
+    wave = _smooth(beat_mv, span(onset_ms - 4, offset_ms + 4), 7)
     first, last = wave[:, :1], wave[:, -1:]
-    return wave - first - (last - first) * np.linspace(0, 1, wave.shape[1])
+    return wave - first - (last - first) * (np.arange(wave.shape[1]) / max(wave.shape[1] - 1, 1))
 
 
 def p_repeats(beat_mv: Floats, onset_ms: float, offset_ms: float, rr_ms: float) -> bool:
     """Whether the P wave comes again, at the same size, about half an RR interval later."""
     window = span(onset_ms - 30, offset_ms + 30)
     width = window.stop - window.start
-    # The sinus interval that holds a QRS is often the shorter of the two.
-    starts = window.start + (rr_ms * np.linspace(0.44, 0.53, 20) / STEP_MS).astype(int)
+    starts = window.start + (rr_ms * SECOND_P_SHARES / STEP_MS).astype(int)
     starts = np.append(window.start, starts[starts + width <= BEAT_SAMPLES])
-    stretches = _smooth(beat_mv, 7)[:, starts[:, None] + np.arange(width)]
+    smooth = _smooth(beat_mv, slice(0, BEAT_SAMPLES), 7)
+    stretches = smooth.take(starts[:, None] + np.arange(width), axis=1)
     # A parabola takes out the T or U wave on which the second P may ride.
-    trend = np.linalg.qr(np.vander(np.linspace(-1, 1, width), 3))[0]
+    trend = _parabolas(width)
     stretches = stretches - stretches @ trend @ trend.T
     first, later = stretches[:, :1], stretches[:, 1:]
     unexplained = ((later - first) ** 2).sum(axis=(0, 2))
     return bool((unexplained < UNLIKE_P_SHARE * (first**2).sum()).any())
+
+
+@cache
+def _parabolas(samples: int) -> Floats:
+    """An orthonormal basis for them, shaped (sample, 3)."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, samples), 3))[0].astype(np.float32)
 
 
 def lead_measurements(
@@ -84,12 +98,12 @@ def lead_measurements(
     j_ms = offset_ms + MARGIN_MS
 
     def level(start_ms: float, end_ms: float) -> Floats:
-        return beat_mv[:, span(start_ms, end_ms)].mean(axis=1)  # type: ignore[no-any-return]
+        return mean(beat_mv[:, span(start_ms, end_ms)])
 
     unknown = np.full(12, np.nan)
     columns = _qrs_waves(beat_mv[:, span(onset_ms, offset_ms)]) | {
         "p_mv": unknown if p_mv is None else _largest(p_mv),
-        "p_terminal_mv": unknown if p_mv is None else p_mv[:, p_mv.shape[1] // 2 :].mean(axis=1),
+        "p_terminal_mv": unknown if p_mv is None else mean(p_mv[:, p_mv.shape[1] // 2 :]),
         "initial_mv": level(onset_ms, onset_ms + 40),
         "terminal_mv": level(offset_ms - 40, offset_ms),
         "st_mv": level(j_ms - 6, j_ms + 6),
@@ -97,17 +111,13 @@ def lead_measurements(
         "t_mv": t_mv,
     }
     # Adding zero turns -0.0 into 0.0.
-    rows = (np.array(list(columns.values()), dtype=float).T.round(3) + 0.0).tolist()
-    return {
-        lead: LeadMeasurements.model_validate(
-            {
-                name: None if value != value else value
-                for name, value in zip(columns, row, strict=True)
-            }
-        )
-        for lead, row, good in zip(LEADS, rows, usable, strict=True)
-        if good
-    }
+    table = np.array(list(columns.values()), dtype=float).T.round(3) + 0.0
+    cells = table.astype(object)
+    cells[np.isnan(table)] = None
+    rows = zip(LEADS, cells.tolist(), usable.tolist(), strict=True)
+    return _BY_LEAD.validate_python(
+        {lead: dict(zip(columns, row, strict=True)) for lead, row, good in rows if good}
+    )
 
 
 def _qrs_waves(qrs_mv: Floats) -> dict[str, Floats]:
@@ -116,7 +126,8 @@ def _qrs_waves(qrs_mv: Floats) -> dict[str, Floats]:
     smallest_mv = SMALLEST_WAVE_MV - 0.01 * np.minimum(qrs_mv.min(axis=1, keepdims=True), 0)
     from_r = np.logical_or.accumulate(qrs_mv > smallest_mv, axis=1)
     from_s = np.logical_or.accumulate(from_r & (qrs_mv < -SMALLEST_WAVE_MV), axis=1)
-    q_wave = np.where(from_r, 0, np.maximum(-qrs_mv, 0))
+    depth_mv = np.maximum(-qrs_mv, 0)
+    q_wave = depth_mv * ~from_r
     q_mv = q_wave.max(axis=1)
     # A Q wave is timed where it is clear of the baseline, which is also where the eye sees it.
     q_samples = (q_wave > 0.5 * SMALLEST_WAVE_MV).sum(axis=1)
@@ -125,17 +136,24 @@ def _qrs_waves(qrs_mv: Floats) -> dict[str, Floats]:
         "q_ms": np.where(q_mv >= SMALLEST_WAVE_MV, q_samples * float(STEP_MS), 0),
         "r_mv": qrs_mv.max(axis=1, initial=0),
         "r_peak_ms": np.where(from_r[:, -1], qrs_mv.argmax(axis=1) * float(STEP_MS), np.nan),
-        "s_mv": np.max(-qrs_mv, axis=1, where=from_r, initial=0),
-        "r_prime_mv": np.max(qrs_mv, axis=1, where=from_s, initial=0),
+        "s_mv": (depth_mv * from_r).max(axis=1),
+        "r_prime_mv": (qrs_mv * from_s).max(axis=1, initial=0),
     }
 
 
 def _largest(waves_mv: Floats) -> Floats:
-    return np.take_along_axis(waves_mv, np.abs(waves_mv).argmax(axis=1)[:, None], axis=1)[:, 0]
+    largest: Floats = waves_mv[np.arange(len(waves_mv)), np.abs(waves_mv).argmax(axis=1)]
+    return largest
 
 
-def _smooth(beat_mv: Floats, samples: int) -> Floats:
-    """A centred moving mean over an odd number of samples; the ends stay as they are."""
-    total, smooth, half = np.cumsum(beat_mv, axis=1), beat_mv.copy(), samples // 2
-    smooth[:, half + 1 : -half] = (total[:, samples:] - total[:, :-samples]) / samples
+def _smooth(beat_mv: Floats, window: slice, samples: int) -> Floats:
+    """In a window, the centred moving mean over an odd number of samples.
+
+    The ends of the beat stay as they are.
+    """
+    half, smooth = samples // 2, beat_mv[:, window].copy()
+    start, stop = max(window.start, half + 1), min(window.stop, BEAT_SAMPLES - half)
+    if start < stop:
+        total = moving_sum(beat_mv[:, start - half : stop + half], samples)
+        smooth[:, start - window.start : stop - window.start] = total / samples
     return smooth

@@ -7,7 +7,6 @@ from cardiotwin.ecg.measure import measure
 from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.ecg.quality import Assessment, assess, reassess
 from cardiotwin.ecg.recording import Ecg
-from cardiotwin.ecg.resampling import network_input
 from cardiotwin.ecg.streams import stream_features
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.stopwatch import Stopwatch
@@ -36,7 +35,7 @@ class SignalReader:
         measurements = measure(strip, self._delineator)
         assessment = reassess(assessment, measurements)
         watch.lap("measurements")
-        signal_mv = network_input(strip)
+        signal_mv = strip.network_mv
         features = {
             "clinical": descriptors(measurements, ecg.subject),
             **stream_features(signal_mv, strip.usable, measurements.beats_ms),

@@ -46,7 +46,8 @@ def read_ludb(data_dir: Path) -> list[Record]:
 def _read(path: Path) -> Record:
     # The headers' gains scale each lead to 1 mV from peak to peak; the counts are microvolts.
     record = wfdb.read_record(path, layout="uniform", kind="digital")
-    signal_mv, rate_hz = (record.signals.values.T / 1000).astype(np.float32), record.metadata.fs
+    signal_mv = np.ascontiguousarray(record.signals.values.T / 1000, np.float32)
+    rate_hz = record.metadata.fs
     strip = Strip(signal_mv, rate_hz, np.ones(12, dtype=bool))
     marked: dict[str, list[Floats]] = {"p": [], "N": [], "t": []}
     for lead in LEADS:

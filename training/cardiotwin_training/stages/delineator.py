@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from cardiotwin.ecg.beats import BEAT_SAMPLES, find_beats
 from cardiotwin.ecg.measure import BOUNDARIES, measure
 from cardiotwin.ecg.recording import Strip
-from cardiotwin.ecg.resampling import NETWORK_RATE_HZ, network_input
+from cardiotwin.ecg.resampling import NETWORK_RATE_HZ
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.values import Network
 from cardiotwin_training.data import ludb
@@ -87,7 +87,7 @@ def build(run: Run) -> None:
 
 def _marked_pool(record: ludb.Record, recipe: Recipe, rng: np.random.Generator) -> Pool:
     """Variants of a record's median beat, taken at its own rate and at PTB-XL's low one."""
-    slow = replace(record.strip, signal_mv=network_input(record.strip), rate_hz=NETWORK_RATE_HZ)
+    slow = replace(record.strip, signal_mv=record.strip.network_mv, rate_hz=NETWORK_RATE_HZ)
     originals = [e for strip in (record.strip, slow) if (e := _marked_example(record, strip))]
     return _pool(vary(each, rng) for each in originals * (recipe.variants // 2))
 
