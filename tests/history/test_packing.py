@@ -38,3 +38,18 @@ def test_the_digest_sees_a_microvolt_and_a_lead_name_but_no_rounding():
     assert samples_digest(replace(ecg, signal_mv=rounded)) == samples_digest(ecg)
     assert samples_digest(replace(ecg, signal_mv=changed)) != samples_digest(ecg)
     assert samples_digest(replace(ecg, leads=ecg.leads[::-1])) != samples_digest(ecg)
+
+
+@pytest.mark.parametrize("distinct", [2**15 - 1, 2**15, 2**15 + 1])
+def test_the_widest_steps_come_back_where_ranks_outgrow_two_bytes(distinct):
+    signal_mv = np.array([[*range(distinct), 0, distinct - 1]], np.float32)
+    np.testing.assert_array_equal(unpack_signal(pack_signal(signal_mv)), signal_mv, strict=True)
+
+
+def test_the_digest_takes_all_gaps_alike_and_both_zeros():
+    ecg = synthetic_ecg()
+    one, other = ecg.signal_mv.copy(), ecg.signal_mv.copy()
+    one[0, :2], other[0, :2] = (np.nan, 0.0), (-np.nan, -1e-9)
+    assert samples_digest(replace(ecg, signal_mv=one)) == samples_digest(
+        replace(ecg, signal_mv=other)
+    )
