@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from cardiotwin.ecg.alerts import alerts
 from cardiotwin.ecg.measure import P_FIELDS
@@ -15,7 +14,7 @@ from cardiotwin.twin.af_call import af_finding, af_stands
 from cardiotwin.twin.analysis import Analysis, ModelInfo, Quality, Recording
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASS_NAMES, CLASSES
-from cardiotwin.twin.diagnosis import Diagnosis, Rhythm
+from cardiotwin.twin.diagnosis import Diagnosis, Rhythm, Uncertainty
 from cardiotwin.twin.ensemble import Ensemble, Outputs, demographics
 from cardiotwin.twin.findings import Details, FindingsReader
 from cardiotwin.twin.logits import DECIMALS, mean, variance
@@ -41,7 +40,6 @@ LEAVE_THE_RHYTHM = frozenset({"too_few_leads", "lead_duplicate", "amplitude_impl
 CHEST_ORDER = notice("chest")
 # Enough from the backbones when the one-lead networks also see pacing. Chosen on fold 9.
 MAYBE_PACED = 0.05
-DIAGNOSES = TypeAdapter(list[Diagnosis])
 
 
 class Inference(NamedTuple):
@@ -137,25 +135,19 @@ class Diagnoser:
         calibrated = self._calibrator(np.concatenate([answer[None], dropped]))
         probabilities = calibrated[0].round(DECIMALS).tolist()
         spreads = np.array([np.sqrt(variance(calibrated[1:])), reasoning.aleatoric]).round(4)
-        diagnoses = DIAGNOSES.validate_python(
-            [
-                {
-                    "code": code,
-                    "name": CLASS_NAMES[code],
-                    "probability": probability,
-                    "positive": probability >= fitted.threshold,
-                    "threshold": fitted.threshold,
-                    "uncertainty": {"epistemic": epistemic, "aleatoric": aleatoric},
-                }
-                for code, fitted, probability, epistemic, aleatoric in zip(
-                    CLASSES,
-                    self.calibrations.classes,
-                    probabilities,
-                    *spreads.tolist(),
-                    strict=True,
-                )
-            ]
-        )
+        diagnoses = [
+            Diagnosis(
+                code=code,
+                name=CLASS_NAMES[code],
+                probability=probability,
+                positive=probability >= fitted.threshold,
+                threshold=fitted.threshold,
+                uncertainty=Uncertainty(epistemic=epistemic, aleatoric=aleatoric),
+            )
+            for code, fitted, probability, epistemic, aleatoric in zip(
+                CLASSES, self.calibrations.classes, probabilities, *spreads.tolist(), strict=True
+            )
+        ]
         positive = [each.positive for each in diagnoses]
         rules, spectral_rules, support = self.reasoner.explain(reasoning, positive)
         return {

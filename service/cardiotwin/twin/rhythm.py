@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiotwin.ecg.recording import LEADS, STRIP_S, Strip
-from cardiotwin.ecg.resampling import NETWORK_RATE_HZ, to_network_rate
+from cardiotwin.ecg.resampling import NETWORK_RATE_HZ
 from cardiotwin.ecg.streams import without_wander
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.calibration import Calibration, Calibrator
@@ -76,7 +76,7 @@ class RhythmReader:
             row = LEADS.index(lead)
             if not strip.usable[row]:
                 continue
-            steady_mv = without_wander(to_network_rate(strip.signal_mv[row, None]))
+            steady_mv = without_wander(strip.network_mv[row, None])
             logits = self.graph(strips=normalised(steady_mv))["logits"]
             shared = mean(logits[0]).tolist()
             if shared[UNREADABLE] < 0:

@@ -1,7 +1,8 @@
 """Serial comparison: what changed since the previous ECG, beyond repeat variability."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from pydantic import Field
 
@@ -95,7 +96,8 @@ class SerialComparer:
             *self._measurements(current, previous),
             *self._st_levels(current, previous),
         ]
-        missing = [name for name in COMPARED if name not in current.values.keys() & previous.values]
+        in_both = current.values.keys() & previous.values
+        missing = [name for name in COMPARED if name not in in_both]
         summary = [change.message for change in changes] or ["No change beyond repeat variability."]
         labels = [COMPARED[name][1] for name in missing]
         leads = [
@@ -136,21 +138,17 @@ class SerialComparer:
             yield self._crossing("AFIB", name, before.probability, now.probability, called=called)
 
     def _findings(self, analysis: Analysis, previous: Visit) -> Iterator[Change]:
-        calls: list[tuple[Diagnosis | Finding, float | None, bool]] = [
-            *(
-                (d, previous.probabilities[d.code], d.code in previous.positive)
-                for d in analysis.diagnoses
-            ),
-            *(
-                (f, previous.findings.get(f.code), f.code in previous.positive_findings)
-                for f in analysis.findings
-            ),
+        groups: list[tuple[Sequence[Diagnosis | Finding], Mapping[Any, float], Sequence[str]]] = [
+            (analysis.diagnoses, previous.probabilities, previous.positive),
+            (analysis.findings, previous.findings, previous.positive_findings),
         ]
-        for now, before, was_called in calls:
-            if before is not None and now.positive != was_called and now.code not in LEFT_OUT:
-                yield self._crossing(
-                    now.code, now.name, before, now.probability, called=now.positive
-                )
+        for calls, before, called in groups:
+            for now in calls:
+                code = now.code
+                if now.positive != (code in called) and code in before and code not in LEFT_OUT:
+                    yield self._crossing(
+                        code, now.name, before[code], now.probability, called=now.positive
+                    )
 
     def _crossing(
         self, subject: str, name: str, before: float, now: float, *, called: bool
