@@ -67,9 +67,8 @@ def intervals(times: Sequence[float]) -> list[float]:
 
 def variability_ms(rr_ms: Sequence[float]) -> tuple[float, float]:
     """The SD of two or more RR intervals, and the RMS of their successive differences."""
-    count = len(rr_ms)
-    apart_ms = math.dist(rr_ms, [fmean(rr_ms)] * count), math.dist(rr_ms[1:], rr_ms[:-1])
-    return apart_ms[0] / math.sqrt(count - 1), apart_ms[1] / math.sqrt(count - 1)
+    root, means_ms = math.sqrt(len(rr_ms) - 1), [fmean(rr_ms)] * len(rr_ms)
+    return math.dist(rr_ms, means_ms) / root, math.dist(rr_ms[1:], rr_ms[:-1]) / root
 
 
 def find_beats(strip: Strip) -> Beats:
@@ -105,9 +104,9 @@ def find_beats(strip: Strip) -> Beats:
 
 @lru_cache(maxsize=8)
 def _gains(samples: int) -> tuple[Spectrum, Spectrum]:
-    """Zero-phase responses for measuring, and for detecting and comparing shapes, stacked.
+    """The zero-phase response for measuring, then a stack of those for detecting and comparing.
 
-    Each includes the scale of its inverse FFT.
+    The stack applies on top of the first, and each includes the scale of its inverse FFT.
     """
     hz = np.fft.rfftfreq(samples, STEP_MS / 1000)
     # Full gain from 0.6 Hz, below the slowest usual heart rate, leaves the ST level as it is.
@@ -115,7 +114,7 @@ def _gains(samples: int) -> tuple[Spectrum, Spectrum]:
     low_hz = hz[: samples // COARSE // 2 + 1]
     qrs = np.interp(low_hz, [3, 12, 22, 38], [0, 1, 1, 0])
     shape = np.interp(low_hz, [1, 4, 14, 30], [0, 1, 1, 0])
-    bands = np.array([qrs, shape])[:, None] * samples / COARSE**2
+    bands = np.array([qrs, shape])[:, None] / COARSE**2
     return wide.astype(np.complex64), bands.astype(np.complex64)
 
 
@@ -127,10 +126,9 @@ def _filter(strip: Strip) -> tuple[Floats, Floats, Floats]:
     known = strip.spectrum[strip.usable, : len(wide)]
     # NumPy transforms several leads at once only if it need not pad them itself.
     spectrum = np.zeros((len(known), len(wide)), np.complex64)
-    spectrum[:, : known.shape[1]] = known
-    _remove_hum(spectrum[:, : known.shape[1]], strip.rate_hz / given)
+    bins = known.shape[1]
+    _remove_hum(np.multiply(known, wide[:bins], out=spectrum[:, :bins]), strip.rate_hz / given)
     qrs, shape = np.fft.irfft(spectrum[:, : bands.shape[2]] * bands, samples // COARSE)
-    spectrum *= wide
     return np.fft.irfft(spectrum, samples), qrs, shape
 
 
@@ -143,7 +141,7 @@ def _remove_hum(spectrum: Spectrum, bin_hz: float) -> None:
             size = np.abs(spectrum[:, at - far : at + far + 1])
             level = np.maximum(size[:, : far - near], size[:, near - far :]).max(axis=1)[:, None]
             line = size[:, far - near : far + near + 1]
-            spectrum[:, at - near : at + near + 1] *= np.minimum(level / (line + 1e-12), 1)
+            spectrum[:, at - near : at + near + 1] *= np.minimum(level / (line + 1e-8), 1)
 
 
 def _envelope(qrs_band: Floats) -> tuple[Floats, Floats]:

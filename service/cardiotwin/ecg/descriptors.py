@@ -1,6 +1,5 @@
 """The clinical descriptor stream: named measurements that a rule can quote."""
 
-import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -48,8 +47,12 @@ def _apart_deg(first: float | None, second: float | None) -> float | None:
 
 def _values(measured: Measurements, field: str, leads: Iterable[str]) -> list[float] | None:
     """One field in each of the leads, or None if any lacks it."""
-    values = [getattr(measured.leads.get(lead), field, None) for lead in leads]
-    return None if None in values else values  # type: ignore[return-value]
+    values, by_lead = [], measured.leads
+    for lead in leads:
+        if lead not in by_lead or (value := getattr(by_lead[lead], field)) is None:
+            return None
+        values.append(value)
+    return values
 
 
 def _own(name: str, label: str, unit: str, terms: tuple[str, str, str]) -> tuple[Quantity, Reader]:
@@ -79,8 +82,8 @@ def _worst_pair(field: str, sign: int, skipped: str = "") -> Reader:
 
     def read(measured: Measurements, _: Subject) -> float | None:
         value = {lead: sign * getattr(each, field) for lead, each in measured.leads.items()}
-        reached = (min(value[a], value[b]) for a, b in pairs if a in value and b in value)
-        return max(reached, default=None)
+        reached = [min(value[a], value[b]) for a, b in pairs if a in value and b in value]
+        return max(reached) if reached else None
 
     return read
 
@@ -191,5 +194,4 @@ DESCRIPTORS = tuple(quantity for quantity, _ in _TABLE)
 
 def descriptors(measurements: Measurements, subject: Subject) -> Floats:
     """A float32 vector in the order of ``DESCRIPTORS``, with NaN where a value is unknown."""
-    values = (read(measurements, subject) for _, read in _TABLE)
-    return np.array([math.nan if v is None else v for v in values], dtype=np.float32)
+    return np.array([read(measurements, subject) for _, read in _TABLE], dtype=np.float32)

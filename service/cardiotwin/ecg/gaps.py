@@ -74,13 +74,19 @@ def hides_beat(strip: Strip, blind: Flags) -> bool:
     return bool((rr_ms[around] > LONG_RR * np.median(rr_ms)).any())
 
 
-def clipped(signal_mv: Floats, leads: list[int], rate_hz: float) -> Flags:
-    """The ``leads`` that run into a limit and stay there, beat after beat or once for long."""
+def clipped(signal_mv: Floats, extremes_mv: Floats, leads: list[int], rate_hz: float) -> Flags:
+    """The ``leads`` that run into a limit and stay there, beat after beat or once for long.
+
+    ``extremes_mv`` is each lead's highest and lowest value, shaped (2, lead).
+    """
     found = np.zeros(len(signal_mv), dtype=bool)
-    for limits in (signal_mv.max(axis=1), signal_mv.min(axis=1)):
+    fewest = 0.06 * rate_hz
+    for limits in extremes_mv:
         at_limit = signal_mv == limits[:, None]
+        if np.count_nonzero(at_limit) < fewest:
+            continue
         for lead in leads:
-            if np.count_nonzero(at_limit[lead]) < 0.06 * rate_hz:
+            if np.count_nonzero(at_limit[lead]) < fewest:
                 continue
             start, stop = runs(at_limit[lead]).T
             # A rounded peak, or a quiet baseline, is reached gently; a limit is hit at speed.

@@ -18,16 +18,18 @@ STRAY, BACKGROUND = 5, 50
 LOWEST_BIN = 35 * STRIP_S
 
 
-def _line(spectrum: Spectrum, samples: int, frequency_hz: int, harmonic: int) -> int | None:
-    """The bin of a narrow peak near that multiple of the frequency, if there is one."""
+def _line(
+    spectrum: Spectrum, leads: list[int], samples: int, frequency_hz: int, harmonic: int
+) -> int | None:
+    """The bin of a narrow peak in the ``leads`` near that multiple of the frequency, if any."""
     centre = harmonic * frequency_hz * STRIP_S % samples
     centre = min(centre, samples - centre)
     if centre < LOWEST_BIN:
         return None
     start, stray = centre - BACKGROUND, harmonic * STRAY
-    power = np.abs(spectrum[:, start : centre + BACKGROUND + 1]) ** 2
+    power = np.abs(spectrum[leads, start : centre + BACKGROUND + 1]) ** 2
     near = power[:, BACKGROUND - stray : BACKGROUND + stray + 1]
-    if 2 * np.sqrt(near.max()) < HUM_MV:
+    if near.max() < (HUM_MV / 2) ** 2:
         return None
     peak = BACKGROUND - stray + int(near.sum(axis=0).argmax())
     background = np.delete(power, np.s_[peak - STRAY : peak + STRAY + 1], axis=1).max(axis=1)
@@ -45,16 +47,16 @@ def _hum_space(samples: int, line: int) -> Floats:
     return np.ascontiguousarray(basis[:, sizes > 1e-6 * sizes[0]], np.float32)
 
 
-def remove_hum(signal_mv: Floats, spectrum: Spectrum) -> int | None:
+def remove_hum(signal_mv: Floats, spectrum: Spectrum, leads: list[int]) -> int | None:
     """Subtract hum from (lead, sample) in place, and return the mains frequency if any is found.
 
-    ``spectrum`` is the real FFT of the same leads, divided by the number of samples.
+    ``spectrum`` is the real FFT, divided by the number of samples. Hum is sought in ``leads``.
     """
     samples = signal_mv.shape[1]
     for mains_hz in MAINS_HZ:
-        if _line(spectrum, samples, mains_hz, 1) is None:
+        if _line(spectrum, leads, samples, mains_hz, 1) is None:
             continue
-        for line in {_line(spectrum, samples, mains_hz, n) for n in HARMONICS}:
+        for line in {_line(spectrum, leads, samples, mains_hz, n) for n in HARMONICS}:
             if line is not None:
                 space = _hum_space(samples, line)
                 signal_mv -= (signal_mv - signal_mv.mean(axis=1, keepdims=True)) @ space @ space.T

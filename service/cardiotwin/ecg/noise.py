@@ -1,10 +1,12 @@
 """Tells a noisy lead from an unusual one. Signals are (lead, 1000) at 100 Hz, without wander."""
 
+from statistics import median as middle
+
 import numpy as np
 
 from cardiotwin.ecg.arrays import moving_sum
 from cardiotwin.ecg.resampling import median
-from cardiotwin.values import Flags, Floats
+from cardiotwin.values import Floats
 
 # The backbones are trained with Gaussian noise of up to 0.22 mV, and the estimate scatters.
 TESTED_MV = 0.27
@@ -20,6 +22,7 @@ WANDER_MV = 1.0
 QUIET_SHARE = 0.1
 MIN_LEADS = 6
 MEDIAN_TO_SD = 1.4826
+_FIFTHS = np.full(5, 0.2, np.float32)
 
 
 def broadband_mv(signal_mv: Floats) -> Floats:
@@ -28,28 +31,37 @@ def broadband_mv(signal_mv: Floats) -> Floats:
     return median(np.abs(slope[:, 1:] - slope[:, :-1])) * (MEDIAN_TO_SD / 6**0.5)
 
 
-def _unshared(signal_mv: Floats) -> tuple[Floats, Floats]:
+def _unshared(signal_mv: Floats, limit_mv: float) -> tuple[list[float], list[float]]:
     """Each lead regressed on the others: the robust SD of what is left, and the R squared.
 
     Any rhythm, however odd, is one heart seen from every lead, so the others predict it.
+    Where no SD can exceed ``limit_mv``, upper bounds are given for them.
     """
     covariance = (signal_mv @ signal_mv.T).astype(float) / signal_mv.shape[1]
     variance = covariance.diagonal() + 1e-6
     covariance.flat[:: len(variance) + 1] += 1e-4 * variance + 1e-6
     precision = np.linalg.inv(covariance)
-    # Row i of the precision matrix, scaled, takes from lead i its regression on the others.
-    left = (precision / precision.diagonal()[:, None]).astype(np.float32) @ signal_mv
-    return MEDIAN_TO_SD * median(np.abs(left)), 1 - 1 / (precision.diagonal() * variance)
+    left_mv2 = 1 / precision.diagonal()
+    # No median square exceeds twice the mean square.
+    left_mv: Floats = MEDIAN_TO_SD * np.sqrt(2 * left_mv2)
+    if left_mv.max() > limit_mv:
+        # Row i of the precision matrix, scaled, takes from lead i its regression on the others.
+        left = (precision * left_mv2[:, None]).astype(np.float32) @ signal_mv
+        left_mv = MEDIAN_TO_SD * median(np.abs(left))
+    return left_mv.tolist(), (1 - left_mv2 / variance).tolist()
 
 
-def strangers(signal_mv: Floats, noise_mv: Floats) -> Flags:
+def strangers(signal_mv: Floats, noise_mv: list[float]) -> list[bool]:
     """The leads with much that the others do not share: a loose electrode, or no heart at all."""
     if len(signal_mv) < MIN_LEADS:
-        return np.zeros(len(signal_mv), dtype=bool)
-    left_mv, shared = _unshared(signal_mv)
+        return [False] * len(signal_mv)
+    left_mv, shared = _unshared(signal_mv, UNSHARED_MV)
     # Under heavy noise everywhere, a small lead shares little too, and is no worse than the rest.
-    odd_one_out = (median(shared) > 0.5) & ((noise_mv > 2 * median(noise_mv)) | (shared < 0.05))
-    return np.asarray((left_mv > UNSHARED_MV) | ((shared < 0.1) & odd_one_out))
+    most_share, loud_mv = middle(shared) > 0.5, 2 * middle(noise_mv)
+    return [
+        left > UNSHARED_MV or (most_share and share < (0.1 if noise > loud_mv else 0.05))
+        for left, share, noise in zip(left_mv, shared, noise_mv, strict=True)
+    ]
 
 
 def out_of_step(signal_mv: Floats, limbs: int) -> bool:
@@ -63,9 +75,9 @@ def out_of_step(signal_mv: Floats, limbs: int) -> bool:
     )
 
 
-def motion_mv(signal_mv: Floats) -> float:
-    """The median lead's unshared SD below about 10 Hz, where artefacts pass for ST and T waves."""
+def moving(signal_mv: Floats) -> bool:
+    """Whether the median lead has much unshared below about 10 Hz, which passes for ST and T."""
     if len(signal_mv) < MIN_LEADS:
-        return 0.0
-    slow = moving_sum(signal_mv, 5)[:, ::5] / 5
-    return float(median(_unshared(slow)[0]))
+        return False
+    slow = signal_mv.reshape(len(signal_mv), -1, 5) @ _FIFTHS
+    return middle(_unshared(slow, MOTION_MV)[0]) > MOTION_MV

@@ -86,9 +86,14 @@ def _rows(flags: Flags) -> list[int]:
     return flags.nonzero()[0].tolist()
 
 
+def _extremes(signal: Floats) -> Floats:
+    """Each lead's highest and lowest value, shaped (2, lead)."""
+    return np.array([signal.max(axis=1), signal.min(axis=1)])
+
+
 def _sizes(signal: Floats) -> Floats:
     """Each lead from peak to peak."""
-    sizes: Floats = signal.max(axis=1) - signal.min(axis=1)
+    sizes: Floats = np.subtract(*_extremes(signal))
     return sizes
 
 
@@ -133,20 +138,25 @@ class _Inspection:
 
     def samples(self) -> None:
         """Missing, stuck and clipped samples."""
-        missing = ~np.isfinite(self.signal_mv)
-        if gapped := missing.any():
+        extremes_mv = _extremes(self.signal_mv)
+        # Any sample that is not finite shows in its lead's extremes.
+        if not np.isfinite(extremes_mv).all():
+            missing = ~np.isfinite(self.signal_mv)
             self.signal_mv[missing] = np.nan
             self.drop(np.all(missing, axis=1), "missing")
-        level = (self.signal_mv == self.signal_mv[:, :1]).all(axis=1)
+            extremes_mv = _extremes(self.signal_mv)
+        highest_mv, lowest_mv = extremes_mv
+        level = highest_mv == lowest_mv
         self.flat = bool(self.rows) and all(level.tolist())
         self.drop(level, "flat")
         if not self.rows:
             return
         held = gaps.held(self.signal_mv, self.rows, self.rate_hz)
-        if held is not None or (gapped and missing[self.rows].any()):
-            missing[~self.usable] = False
+        if held is not None or np.isnan(highest_mv).any():
+            missing = np.isnan(self.signal_mv)
             self._gaps(missing, np.zeros_like(missing) if held is None else held)
-        self.drop(gaps.clipped(self.signal_mv, self.rows, self.rate_hz), "saturated")
+            extremes_mv = _extremes(self.signal_mv)
+        self.drop(gaps.clipped(self.signal_mv, extremes_mv, self.rows, self.rate_hz), "saturated")
 
     def _gaps(self, missing: Flags, constant: Flags) -> None:
         rate_hz = self.rate_hz
@@ -192,7 +202,7 @@ class _Inspection:
     def hum(self) -> Spectrum:
         """Take out the mains, and return the spectrum of what is left."""
         spectrum = spectrum_of(self.signal_mv)
-        if self.rows and (hz := remove_hum(self.signal_mv, spectrum[self.sources])):
+        if self.rows and (hz := remove_hum(self.signal_mv, spectrum, self.sources)):
             self.report("hum", hz=hz)
             return spectrum_of(self.signal_mv)
         return spectrum
@@ -263,16 +273,17 @@ class _Inspection:
         if not (sources := self.sources):
             return
         steady = steady.take(sources, axis=0)
-        noise_mv = noise.broadband_mv(steady)
-        noisy = _rows((noise_mv > noise.TESTED_MV) | noise.strangers(steady, noise_mv))
-        self._drop_sources([sources[at] for at in noisy], "noisy")
-        if noise.motion_mv(steady) > noise.MOTION_MV or (noisy and not self._enough_leads()):
+        noise_mv = noise.broadband_mv(steady).tolist()
+        leads = zip(sources, noise_mv, noise.strangers(steady, noise_mv), strict=True)
+        noisy = [row for row, mv, strange in leads if strange or mv > noise.TESTED_MV]
+        self._drop_sources(noisy, "noisy")
+        if noise.moving(steady) or (noisy and not self._enough_leads()):
             self.withhold("too_noisy")
         wander = signal_100.take(sources, axis=0) - steady
         wander -= mean(wander)[:, None]
         if (wander_mv := median(np.sqrt(mean(wander**2)).tolist())) > noise.WANDER_MV:
             self.withhold("wander", mv=wander_mv)
-        levels_mv = zip(sources, noise_mv.tolist(), strict=True)
+        levels_mv = zip(sources, noise_mv, strict=True)
         notable = {row: mv for row, mv in levels_mv if mv > noise.NOTABLE_MV and self.usable[row]}
         if notable:
             self.report("noise", notable, mv=max(notable.values()))
