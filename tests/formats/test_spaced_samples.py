@@ -23,7 +23,6 @@ ODD = st.text('01.+-eELU,_[]"?\x01\N{ARABIC-INDIC DIGIT ONE}', min_size=1, max_s
 GAPS = st.text(" \t\r\n\N{NO-BREAK SPACE}", min_size=1, max_size=3)
 
 
-@pytest.mark.parametrize("has_simdjson", sorted({False, samples.HAS_SIMDJSON}))
 @settings(max_examples=300)
 @given(st.lists(st.tuples(NUMBERS | NUMBERS | ODD, GAPS), max_size=5))
 @example([("1e999", " "), ("-1e-999", " ")])
@@ -31,11 +30,9 @@ GAPS = st.text(" \t\r\n\N{NO-BREAK SPACE}", min_size=1, max_size=3)
 @example([("1,2", " ")])
 @example([("[1]", " ")])
 @example([("007", "  "), ("+.5", "\n")])
-def test_samples_read_as_python_reads_them(has_simdjson, words_and_gaps):
+def test_samples_read_as_python_reads_them(words_and_gaps):
     faults, words = [], [word for word, _ in words_and_gaps]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(samples, "HAS_SIMDJSON", has_simdjson)
-        found = samples.spaced_samples("".join(map("".join, words_and_gaps)), 0, "data", faults)
+    found = samples.spaced_samples("".join(map("".join, words_and_gaps)), 0, "data", faults)
     if all(word in ("E", "L", "U") or DECIMAL.fullmatch(word) for word in words):
         expected = [math.nan if word.isalpha() else float(word) for word in words]
         np.testing.assert_array_equal(found, np.array(expected), strict=True)

@@ -1,10 +1,10 @@
 """Compact, lossless storage of signals and JSON."""
 
+import hashlib
 import struct
 
 import numpy as np
 import zstandard
-from blake3 import blake3
 
 from cardiotwin.ecg.recording import Ecg
 from cardiotwin.values import Floats, Ints
@@ -46,13 +46,13 @@ def unpack_signal(packed: bytes) -> Floats:
 
 
 def samples_digest(ecg: Ecg) -> bytes:
-    """BLAKE3 of the leads' names and samples: as strong as SHA-256, and three times as fast."""
+    """SHA-256 of the leads' names and samples."""
     steps = np.multiply(ecg.signal_mv, STEPS_PER_MV, dtype=np.float32, order="C")
     np.rint(steps, out=steps)
     steps += 0  # turns -0.0 into 0.0
     steps[np.isnan(steps)] = np.inf
-    digest = blake3(" ".join(ecg.leads).encode())
-    digest.update(steps.astype("<f4", copy=False).tobytes())
+    digest = hashlib.sha256(" ".join(ecg.leads).encode())
+    digest.update(steps.astype("<f4", copy=False).data)
     return digest.digest()
 
 
