@@ -167,7 +167,7 @@ def filed(ecg: Ecg, digest: bytes, ecg_id: str, patient_id: str | None) -> Filed
 
 
 def as_result(analysis: Analysis, **fields: Any) -> Result:
-    return Result.model_construct(**vars(analysis) | fields)
+    return Result(**vars(analysis) | fields)
 
 
 def _filed_as(stored: StoredEcg) -> dict[str, Any]:

@@ -30,7 +30,7 @@ from cardiotwin.history.results import Result
 from cardiotwin.twin.forecast import MAX_HORIZON_DAYS
 from cardiotwin.twin.rule_base import RuleBase
 from cardiotwin.twin.what_if import WhatIf, WhatIfRequest
-from cardiotwin.values import Value
+from cardiotwin.values import Value, json_of
 
 PROBLEM = {
     "description": "An RFC 9457 problem",
@@ -87,7 +87,8 @@ class ResultPage(Value):
 
 
 def json_response(value: BaseModel, status: int = 200, **headers: str) -> Response:
-    return Response(to_json(value), status, headers, "application/json")
+    content = json_of(value) if isinstance(value, Result) else to_json(value)
+    return Response(content, status, headers, "application/json")
 
 
 @router.post(

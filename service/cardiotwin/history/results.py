@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
-from pydantic_core import to_json
 from sqlalchemy import Connection, bindparam, literal_column, select, union_all
 
 from cardiotwin.history.errors import NotFoundError
@@ -16,7 +15,7 @@ from cardiotwin.twin.adapter import ConfirmedVisit
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import ClassCode
 from cardiotwin.twin.visit import MAX_VISITS, Visit, visit_of
-from cardiotwin.values import Value
+from cardiotwin.values import Value, json_of
 
 RETIRE = (
     results.update()
@@ -130,8 +129,8 @@ def add_result(
         "summary": result.summary,
         "has_alerts": bool(result.alerts),
         "confirmed": None if result.confirmed is None else " ".join(result.confirmed),
-        "visit": visit and to_json(visit),
-        "analysis": compress(to_json(result)),
+        "visit": visit and json_of(visit),
+        "analysis": compress(json_of(result)),
     }
     insert(connection, results, [row])
     return result
