@@ -141,6 +141,8 @@ class LeadAttention(nn.Module):
         tokens = pool(self.encoder(signal.flatten(1, 2)[:, None]), self.members)
         tokens = tokens.unflatten(2, (len(LEADS), -1)).mean(3)
         tokens = torch.relu(self.mix(tokens + self.position))
+        # A product of one row rounds differently, so an ECG's answer would depend on its batch.
+        summary = summary.expand(-1, -1, len(LEADS), -1)
         query, key, value = (
             part.unflatten(3, (ATTENTION_HEADS, -1))
             for part in (self.query(summary), self.key(tokens), self.value(tokens))
