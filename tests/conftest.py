@@ -13,4 +13,4 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 def twin():
     from cardiotwin.twin.twin import Twin
 
-    return Twin.load(device="cpu")
+    return Twin.load(device="cpu", own_thread=True)

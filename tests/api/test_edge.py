@@ -16,8 +16,11 @@ from sqlalchemy import make_url
 
 from cardiotwin.api import body
 from cardiotwin.api.app import Api
+from cardiotwin.api.executor import Executor
+from cardiotwin.api.metrics import Metrics
 from cardiotwin.api.openapi import openapi_yaml
 from cardiotwin.errors import InputError
+from cardiotwin.settings import Settings
 from tests.databases import empty_database
 from tests.serving import analyse, client_for, metric, observation, valid
 
@@ -152,6 +155,13 @@ def test_only_a_crowded_worker_gives_up_its_connections(twin, tmp_path, monkeypa
         alone = client.post("/v1/analyses", json=observation(0))
     assert (alone.status_code, alone.headers.get("connection")) == (201, None)
     assert during == ["close", None]
+
+
+@pytest.mark.parametrize(("queued", "shed"), [(0, 0), (1, 64), (4, 64), (32, 8)])
+def test_a_long_queue_gives_up_few_connections(queued, shed):
+    executor = Executor(Settings(), Metrics())
+    executor._requests = queued
+    assert sum(executor.sheds_connection() for _ in range(64)) == shed
 
 
 def test_a_database_that_is_down_gives_503_until_it_is_back(twin, tmp_path):

@@ -39,14 +39,14 @@ def test_a_dataclass_is_validated_when_it_is_read(analysis, wrong):
 @pytest.mark.parametrize("output", ["embedding", "logits", "auxiliary_logits"])
 def test_a_network_that_gives_nan_gets_no_answer(twin, monkeypatch, output):
     diagnoser = twin.diagnoser
-    run = diagnoser.ensemble.run
+    start = diagnoser.ensemble.start
     column = diagnoser.calibrations.findings[-1].output if output == "auxiliary_logits" else 0
 
     def spoilt(*inputs):
-        outputs = run(*inputs)
+        outputs = start(*inputs)()
         getattr(outputs, output)[..., column] = np.nan
-        return outputs
+        return lambda: outputs
 
-    monkeypatch.setattr(diagnoser.ensemble, "run", spoilt)
+    monkeypatch.setattr(diagnoser.ensemble, "start", spoilt)
     with pytest.raises(ValueError, match="finite"):
         twin.analyze(real_ecg())

@@ -72,7 +72,9 @@ class Api(FastAPI):
 def create_app(settings: Settings, twin: Twin | None = None) -> FastAPI:
     """Raises a ``CardioTwinError`` if the settings, the bundle or the database cannot be used."""
     key = api_key(settings)
-    twin = twin or Twin.load(settings.model_dir, settings.device, af_networks=settings.af_networks)
+    twin = twin or Twin.load(
+        settings.model_dir, settings.device, af_networks=settings.af_networks, own_thread=True
+    )
     # One more than the threads, for the readiness probe.
     database = Database(database_url(settings), settings.threads + 1)
     migrate(database)

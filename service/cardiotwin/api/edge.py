@@ -43,9 +43,8 @@ class Edge:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), *HEADERS, (ID_HEADER, own_id)]
-                # A kept connection stays with this worker, while a new one finds an idle worker.
                 # A refusal may leave a body unread, and closing on that could lose the answer.
-                if status < 400 and self._executor.crowded:
+                if status < 400 and self._executor.sheds_connection():
                     message["headers"].append((b"connection", b"close"))
             await send(message)
 

@@ -2,9 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from time import perf_counter
 from typing import TypeVar
 
@@ -13,10 +11,14 @@ from starlette.requests import Request
 from cardiotwin.api.body import read_body
 from cardiotwin.api.errors import OverloadedError
 from cardiotwin.api.metrics import Metrics
+from cardiotwin.api.threads import Threads
 from cardiotwin.settings import Settings
 
 # A worker holds at most this many of the largest bodies in memory.
 LARGEST_BODIES = 8
+# A larger ECG would hold up its company, and many of them at once would take much memory.
+LARGEST_JOINING_BYTES = 2**20
+SHED_OF_A_QUEUE = 4
 BUSY = "The service is busy, and did nothing with this request. Send it again."
 
 T = TypeVar("T")
@@ -26,41 +28,49 @@ class Executor:
     """Bounded in requests and in bytes. Only the event loop calls it, so it needs no lock."""
 
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._pool = ThreadPoolExecutor(settings.threads, thread_name_prefix="request")
+        self._pool = Threads(settings.threads)
         self._max_queue, self._max_body_bytes = (
             settings.max_queue,
             int(settings.max_body_mb * 2**20),
         )
-        self._threads, self._metrics = settings.threads, metrics
+        self._metrics, self._to_shed = metrics, 0.0
         self._requests = self._bytes = 0
 
-    @property
-    def crowded(self) -> bool:
-        """Whether a request that came now would wait for a thread."""
-        return self._requests >= self._threads
+    def sheds_connection(self) -> bool:
+        """Whether the client that is being answered should connect anew, to find an idle worker.
+
+        Only if its next ECG would wait here, and only a few of a long queue: each new connection
+        costs time, and clients that all move at once leave a worker idle.
+        """
+        if self._requests < self._pool.for_joining:
+            return False
+        shed, self._to_shed = divmod(self._to_shed + SHED_OF_A_QUEUE / self._requests, 1)
+        return shed > 0
 
     async def run(self, work: Callable[[], T]) -> T:
         with self._admitted():
-            return await self._on_thread(work)
+            return await self._on_thread(work, joins=False)
 
-    async def run_on_body(self, request: Request, work: Callable[[bytes], T], *, json: bool) -> T:
+    async def run_on_body(
+        self, request: Request, work: Callable[[bytes], T], *, json: bool, one_ecg: bool = False
+    ) -> T:
+        """Requests to analyse ``one_ecg`` that have had to wait go through its stages together."""
         with self._admitted() as reserve:
             body = await read_body(request, self._max_body_bytes, reserve, json=json)
-            return await self._on_thread(lambda: work(body))
+            joins = one_ecg and len(body) <= LARGEST_JOINING_BYTES
+            return await self._on_thread(lambda: work(body), joins=joins)
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self._pool.close()
 
-    async def _on_thread(self, work: Callable[[], T]) -> T:
+    async def _on_thread(self, work: Callable[[], T], *, joins: bool) -> T:
         queued_s = perf_counter()
 
         def timed() -> T:
             self._metrics.observe({"queue": perf_counter() - queued_s})
             return work()
 
-        # The context carries the request's id to the thread's log lines.
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, copy_context().run, timed)
+        return await asyncio.wrap_future(self._pool.submit(timed, joins=joins))
 
     @contextmanager
     def _admitted(self) -> Iterator[Callable[[int], None]]:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from itertools import product
 from pathlib import Path
-from time import perf_counter
 from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
@@ -16,6 +16,7 @@ from cardiotwin.errors import Fault
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import CLASSES
 from cardiotwin.twin.diagnosis import Summary
+from cardiotwin.twin.stopwatch import Stopwatch
 from cardiotwin.twin.twin import Twin
 
 BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -33,11 +34,11 @@ class Metrics:
         self._diagnoses = self._counter("diagnoses", "Positive diagnoses in new results", "code")
         self._withheld = self._counter("withheld", "Withheld results, by each reason", "reason")
         self._withheld_results = self._counter("withheld_results", "New results that are withheld")
-        self._inputs = self._counter(
-            "inputs", "New ECGs, by quarter of the training data", "quantity", "quartile"
-        )
+        text = "New ECGs, by quarter of the training data"
+        self._inputs = cache(self._counter("inputs", text, "quantity", "quartile").labels)
         self.request_seconds = self._histogram("request_seconds", "Time to answer", "route")
-        self._stage_seconds = self._histogram("stage_seconds", "Time in each stage", "stage")
+        stage_seconds = self._histogram("stage_seconds", "Time in each stage", "stage")
+        self._stage_seconds = cache(stage_seconds.labels)
         self.queue_depth = self._gauge(
             "queue_depth", "Requests that are being read, waiting or running", "livesum"
         )
@@ -61,17 +62,18 @@ class Metrics:
             expected.labels(code).set(share)
         self._quartiles = drift.TrainingQuartiles(twin.bundle)
         for labels in product(drift.QUANTITIES, (*drift.QUARTILES, drift.MISSING)):
-            self._inputs.labels(*labels)
+            self._inputs(*labels)
 
     def count(self, analysis: Analysis) -> None:
         self._analyses.labels(analysis.summary).inc()
         for diagnosis in analysis.diagnoses:
-            self._diagnoses.labels(diagnosis.code).inc(diagnosis.positive)
+            if diagnosis.positive:
+                self._diagnoses.labels(diagnosis.code).inc()
         for reason in {notice.code for notice in analysis.quality.withheld}:
             self._withheld.labels(reason).inc()
         self._withheld_results.inc(bool(analysis.quality.withheld))
         for labels in self._quartiles.of(analysis) if self._quartiles else ():
-            self._inputs.labels(*labels).inc()
+            self._inputs(*labels).inc()
 
     def refused(self, faults: Iterable[Fault]) -> None:
         for cause in {fault.code for fault in faults}:
@@ -79,13 +81,15 @@ class Metrics:
 
     def observe(self, timings_s: Mapping[str, float]) -> None:
         for stage, seconds in timings_s.items():
-            self._stage_seconds.labels(stage).observe(seconds)
+            self._stage_seconds(stage).observe(seconds)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        start_s = perf_counter()
+        timings_s: dict[str, float] = {}
+        watch = Stopwatch(timings_s)
         yield
-        self.observe({name: perf_counter() - start_s})
+        watch.lap(name)
+        self.observe(timings_s)
 
     def exposition(self) -> bytes:
         if not self._shared:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Request, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cardiotwin.api.auth import Authenticator, Caller
@@ -23,7 +23,6 @@ from cardiotwin.twin.forecast import DEFAULT_HORIZON_DAYS, MAX_HORIZON_DAYS
 
 ID_PATTERN = r"[A-Za-z0-9.\-_]{1,64}"
 MAX_VERSION = 2**31 - 1
-BEARER = HTTPBearer(auto_error=False, description="The API key, or an OAuth 2 token")
 
 M = TypeVar("M", bound=BaseModel)
 Id = Annotated[str, Path(pattern=f"^{ID_PATTERN}$")]
@@ -87,7 +86,10 @@ class Call:
             return work(submission)
 
         return await self.parts.executor.run_on_body(
-            self.request, read_and_work, json=syntax == "json"
+            self.request,
+            read_and_work,
+            json=syntax == "json",
+            one_ecg=self.request.method == "POST",
         )
 
 
@@ -112,15 +114,19 @@ def base_url(request: Request) -> str:
     return str(parts_of(request).settings.public_url or request.base_url).rstrip("/")
 
 
-async def _call(
-    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
-) -> Call:
-    parts = parts_of(request)
-    token = credentials.credentials if credentials else None
-    return Call(request, await parts.authenticator.authenticate(request, token), parts)
+class _Bearer(HTTPBearer):
+    """Reads and checks the token in one dependency, since FastAPI spends time on each."""
+
+    async def __call__(self, request: Request) -> Call:  # type: ignore[override]
+        parts, credentials = parts_of(request), await super().__call__(request)
+        token = credentials.credentials if credentials else None
+        return Call(request, await parts.authenticator.authenticate(request, token), parts)
 
 
-Authenticated = Annotated[Call, Depends(_call)]
+BEARER = _Bearer(
+    scheme_name="HTTPBearer", description="The API key, or an OAuth 2 token", auto_error=False
+)
+Authenticated = Annotated[Call, Depends(BEARER)]
 
 
 def validated(model: type[M], fields: dict[str, Any]) -> M:

@@ -82,10 +82,12 @@ def _app(settings: Settings) -> "FastAPI":
 
 
 def _config(factory: Any, workers: int = 1) -> uvicorn.Config:
+    shares_port = workers > 1 and os.name == "posix"
     # uvicorn's access log and its WebSocket log both print URLs, which name patients.
     return uvicorn.Config(
         factory,
         factory=True,
+        loop="cardiotwin.api.accepting:Loop" if shares_port else "auto",
         workers=workers,
         log_config=logs.CONFIG,
         access_log=False,

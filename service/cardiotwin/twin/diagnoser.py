@@ -57,10 +57,11 @@ class Diagnoser:
         version: str = "unfinished",
         *,
         af_networks: bool = True,
+        own_thread: bool = False,
     ) -> None:
         self.reader = SignalReader(bundle)
         self.rhythm_reader = RhythmReader(bundle, enabled=af_networks)
-        self.ensemble = Ensemble(bundle, device)
+        self.ensemble = Ensemble(bundle, device, own_thread=own_thread)
         self.reasoner = Reasoner(bundle)
         self.calibrations = bundle.read(calibration.FILE, calibration.Calibrations)
         self._calibrator = calibration.Calibrator(self.calibrations.classes)
@@ -68,7 +69,9 @@ class Diagnoser:
         self._model = ModelInfo(version=version)
 
     def infer(self, ecg: Ecg, reading: Reading) -> Inference:
-        outputs = self.ensemble.run(reading.signal_mv, demographics(ecg.subject))
+        return self.reason(self.ensemble.run(reading.signal_mv, demographics(ecg.subject)), reading)
+
+    def reason(self, outputs: Outputs, reading: Reading) -> Inference:
         reasoning = self.reasoner.reason(outputs.embedding, outputs.logits, reading.features)
         return Inference(outputs, reasoning)
 
@@ -76,18 +79,24 @@ class Diagnoser:
         self, ecg: Ecg, *, withhold: bool = True, timings_s: dict[str, float] | None = None
     ) -> Analysis:
         """``withhold=False`` answers even where the model is not valid. It is for scoring only."""
-        reading = self.reader.read(ecg, timings_s)
+        watch = Stopwatch(timings_s)
+        assessment, backbones = self.reader.assess(ecg), None
+        if not (withhold and assessment.withheld):
+            backbones = self.ensemble.start(assessment.strip.network_mv, demographics(ecg.subject))
+        watch.lap("quality")
+        reading = self.reader.complete(ecg, assessment, watch)
         issues, withheld = reading.assessment.issues, reading.assessment.withheld
         measurements = reading.measurements
         rhythm: Rhythm | None = None
         answer: dict[str, Any] = {}
         warnings: list[Notice] = []
-        watch = Stopwatch(timings_s)
-        if not (withhold and withheld):
-            inference = self.infer(ecg, reading)
-            watch.lap("networks")
-            details = self._findings.read(inference.backbones.auxiliary_logits)
+        if backbones and not (withhold and withheld):
             call = self.rhythm_reader.read(reading.assessment.strip)
+            watch.lap("rhythm")
+            outputs = backbones()
+            watch.lap("networks")
+            inference = self.reason(outputs, reading)
+            details = self._findings.read(outputs.auxiliary_logits)
             if details.paced or (call and call.paced and details.paced_probability >= MAYBE_PACED):
                 issues, withheld = [*issues, PACED], [*withheld, PACED]
             if not (withhold and withheld):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiotwin.ecg.recording import LEADS, STRIP_S, Subject
-from cardiotwin.twin.batching import Arrays, Batcher
+from cardiotwin.twin.batching import Arrays, Batcher, run_records
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASSES
 from cardiotwin.twin.runtime import CUDA, Device
@@ -15,7 +15,7 @@ from cardiotwin.values import Floats, Value
 GRAPH, CARD = "backbones.onnx", "backbones.json"
 DEMOGRAPHIC_INPUTS = 3
 DROPOUT_PASSES = 10
-GPU_BATCHES = (1, 16, 128, 512)
+CPU_BATCHES, GPU_BATCHES = range(1, 9), (1, 16, 128, 512)
 # The training data says only "90 or older" past this age.
 OLDEST_YEARS = 90
 
@@ -58,36 +58,44 @@ def dropout_masks(card: BackboneCard) -> dict[str, Floats]:
 
 
 class Ensemble:
-    def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
+    """``own_thread`` lets the caller go on with other work. A GPU always has one."""
+
+    def __init__(self, bundle: Bundle, device: Device = "cpu", *, own_thread: bool = False) -> None:
         self.card = bundle.read(CARD, BackboneCard)
         self._masks = dropout_masks(self.card)
-        self._graphs = {1: bundle.graph(GRAPH, device)}
-        self.provider = self._graphs[1].provider
-        # A CPU gains nothing from batches, and its threads should not wait for each other.
-        self._run_one: Callable[[Arrays], Arrays] = self._run_alone
-        if self.provider == CUDA:
-            # A session plans its convolutions again whenever the shape changes.
-            self._graphs |= {size: bundle.graph(GRAPH, "cuda") for size in GPU_BATCHES[1:]}
-            self._run_one = Batcher(self.run_batch, GPU_BATCHES)
+        first = bundle.graph(GRAPH, device)
+        self.provider = first.provider
+        on_gpu = self.provider == CUDA
+        # A GPU's session plans its convolutions again whenever the shape changes.
+        warmed = GPU_BATCHES if on_gpu else (1,)
+        self._graphs = dict.fromkeys(GPU_BATCHES if on_gpu else CPU_BATCHES, first)
+        self._graphs |= {size: bundle.graph(GRAPH, "cuda") for size in warmed[1:]}
+        self._batcher = Batcher(self.run_batch, [*self._graphs]) if own_thread or on_gpu else None
         # A GPU is slow on its first call of each shape, and only a call shows that it works.
-        for size in self._graphs:
+        for size in warmed:
             silence_mv = np.zeros((size, len(LEADS), STRIP_S * 100), np.float32)
             nobody = np.zeros((size, DEMOGRAPHIC_INPUTS), np.float32)
             self.run_batch({"signal_mv": silence_mv, "demographics": nobody})
 
     def run(self, signal_mv: Floats, person: Floats) -> Outputs:
         """``signal_mv`` is (lead, time) at 100 Hz, and ``person`` comes from ``demographics``."""
-        found = self._run_one({"signal_mv": signal_mv, "demographics": person})
-        return Outputs(
-            embedding=found["embedding"],
-            logits=found["logits"][..., : len(CLASSES)].swapaxes(0, 1),
-            auxiliary_logits=found["logits"][:, 0, len(CLASSES) :],
-        )
+        return self.start(signal_mv, person)()
+
+    def start(self, signal_mv: Floats, person: Floats) -> Callable[[], Outputs]:
+        """Like ``run``, but returns at once. Call what it returns when the outputs are needed."""
+        record = {"signal_mv": signal_mv, "demographics": person}
+        started = self._batcher.start(record) if self._batcher else None
+
+        def outputs() -> Outputs:
+            found = started() if started else run_records(self.run_batch, [record])[0]
+            return Outputs(
+                embedding=found["embedding"],
+                logits=found["logits"][..., : len(CLASSES)].swapaxes(0, 1),
+                auxiliary_logits=found["logits"][:, 0, len(CLASSES) :],
+            )
+
+        return outputs
 
     def run_batch(self, inputs: Arrays) -> Arrays:
-        """The graph's raw outputs for one ECG or, on a GPU, for any of ``GPU_BATCHES``."""
+        """The graph's raw outputs, for any of ``CPU_BATCHES`` or, on a GPU, ``GPU_BATCHES``."""
         return self._graphs[len(inputs["signal_mv"])](**inputs, **self._masks)
-
-    def _run_alone(self, record: Arrays) -> Arrays:
-        found = self.run_batch({name: values[None] for name, values in record.items()})
-        return {name: values[0] for name, values in found.items()}

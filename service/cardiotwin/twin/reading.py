@@ -1,4 +1,4 @@
-"""Everything that is computed from the signal before the backbones see it."""
+"""Everything that is computed from the signal, apart from the diagnostic and AF networks."""
 
 from typing import NamedTuple
 
@@ -27,11 +27,15 @@ class SignalReader:
         self._checker = bundle.graph("signal_check.onnx")
         self._delineator = bundle.graph("delineator.onnx")
 
-    def read(self, ecg: Ecg, timings_s: dict[str, float] | None = None) -> Reading:
-        watch = Stopwatch(timings_s)
-        assessment = assess(ecg, self._checker)
+    def read(self, ecg: Ecg) -> Reading:
+        return self.complete(ecg, self.assess(ecg), Stopwatch(None))
+
+    def assess(self, ecg: Ecg) -> Assessment:
+        """The first step of ``read``, which is all that the backbones need."""
+        return assess(ecg, self._checker)
+
+    def complete(self, ecg: Ecg, assessment: Assessment, watch: Stopwatch) -> Reading:
         strip = assessment.strip
-        watch.lap("quality")
         measurements = measure(strip, self._delineator)
         assessment = reassess(assessment, measurements)
         watch.lap("measurements")

@@ -22,11 +22,18 @@ class Twin:
     """A loaded bundle. It keeps nothing between calls, so threads can share one."""
 
     def __init__(
-        self, bundle: Bundle, device: Device = "auto", *, af_networks: bool = True
+        self,
+        bundle: Bundle,
+        device: Device = "auto",
+        *,
+        af_networks: bool = True,
+        own_thread: bool = False,
     ) -> None:
         self.bundle = bundle
         self.version = bundle.verify().version
-        self.diagnoser = Diagnoser(bundle, device, self.version, af_networks=af_networks)
+        self.diagnoser = Diagnoser(
+            bundle, device, self.version, af_networks=af_networks, own_thread=own_thread
+        )
         self.rule_base = self.diagnoser.reasoner.rule_base
         self.simulator = Simulator(bundle)
         self._forecaster = Forecaster(bundle)
@@ -36,13 +43,24 @@ class Twin:
 
     @classmethod
     def load(
-        cls, model_dir: Path | None = None, device: Device = "auto", *, af_networks: bool = True
+        cls,
+        model_dir: Path | None = None,
+        device: Device = "auto",
+        *,
+        af_networks: bool = True,
+        own_thread: bool = False,
     ) -> Self:
         """Load the bundle in ``model_dir``, or else the one that ships with the package.
 
         Without ``af_networks``, the one-lead AF networks and their map are never loaded or run.
+        With ``own_thread``, the backbones run beside the measuring, in batches of what waits.
         """
-        return cls(Bundle(model_dir or shipped_folder()), device, af_networks=af_networks)
+        return cls(
+            Bundle(model_dir or shipped_folder()),
+            device,
+            af_networks=af_networks,
+            own_thread=own_thread,
+        )
 
     def analyze(
         self, ecg: Ecg, earlier: Sequence[Visit] = (), horizon_days: int = DEFAULT_HORIZON_DAYS

@@ -10,6 +10,7 @@ import numpy as np
 from cardiotwin.ecg.recording import Ecg
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.diagnoser import Diagnoser, Inference
+from cardiotwin.twin.ensemble import Outputs
 from cardiotwin.twin.reading import Reading
 from cardiotwin.twin.twin import Twin
 from cardiotwin.values import Flags, Floats
@@ -86,9 +87,8 @@ class _Watcher(Diagnoser):
 
     latest: Internals
 
-    def infer(self, ecg: Ecg, reading: Reading) -> Inference:
-        inference = super().infer(ecg, reading)
-        outputs = inference.backbones
+    def reason(self, outputs: Outputs, reading: Reading) -> Inference:
+        inference = super().reason(outputs, reading)
         self.latest = Internals(
             descriptors=reading.features["clinical"],
             backbone_logits=np.hstack([outputs.logits[0], outputs.auxiliary_logits]).mean(0),

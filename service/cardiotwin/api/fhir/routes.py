@@ -49,7 +49,10 @@ async def _serve(route: Route, call: Call) -> Response:
             return _respond(route, call, "", lambda: {"resourceType": "Parameters"})
         return _respond(route, call, "", lambda: read_resource(body, syntax))
 
-    return await call.parts.executor.run_on_body(request, work, json=syntax == "json")
+    one_ecg = route.kind == "Observation" and route.code in ("create", "$analyze")
+    return await call.parts.executor.run_on_body(
+        request, work, json=syntax == "json", one_ecg=one_ecg
+    )
 
 
 def _respond(route: Route, call: Call, form: str, read_body: Callable[[], Json]) -> Response:
