@@ -118,14 +118,14 @@ def test_nesting_is_counted_exactly_however_the_body_is_cut(value, size):
 def test_a_full_queue_answers_503_while_health_and_metrics_still_answer(
     twin, tmp_path, monkeypatch
 ):
-    started, release, diagnose = Event(), Event(), twin.diagnose
+    started, release, start = Event(), Event(), twin.start
 
     def held(*arguments, **options):
         started.set()
         release.wait(60)
-        return diagnose(*arguments, **options)
+        return start(*arguments, **options)
 
-    monkeypatch.setattr(twin, "diagnose", held)
+    monkeypatch.setattr(twin, "start", held)
     with (
         client_for(twin, None, data_dir=tmp_path, max_queue=1) as client,
         ThreadPoolExecutor() as pool,
@@ -145,13 +145,13 @@ def test_a_full_queue_answers_503_while_health_and_metrics_still_answer(
 
 def test_only_a_crowded_worker_gives_up_its_connections(twin, tmp_path, monkeypatch):
     with client_for(twin, None, data_dir=tmp_path, threads=1) as client:
-        during, diagnose = [], twin.diagnose
+        during, start = [], twin.start
 
         def probing(*arguments, **options):
             during.extend(client.get(path).headers.get("connection") for path in ("/healthz", "/x"))
-            return diagnose(*arguments, **options)
+            return start(*arguments, **options)
 
-        monkeypatch.setattr(twin, "diagnose", probing)
+        monkeypatch.setattr(twin, "start", probing)
         alone = client.post("/v1/analyses", json=observation(0))
     assert (alone.status_code, alone.headers.get("connection")) == (201, None)
     assert during == ["close", None]
@@ -201,7 +201,7 @@ def test_a_crash_is_logged_without_patient_data(lite, twin, monkeypatch, caplog)
         raise ValueError(ecg.subject.keys)
 
     caplog.set_level(logging.INFO, "cardiotwin")
-    monkeypatch.setattr(twin, "diagnose", crash)
+    monkeypatch.setattr(twin, "start", crash)
     problem = analyse(lite, observation(0, "Patient/jane-doe"), 500)
     assert all(text in caplog.text for text in ("in crash", "ValueError", "POST /v1/analyses 500"))
     assert "jane-doe" not in caplog.text + str(problem)

@@ -33,7 +33,7 @@ def test_a_threads_lines_have_the_request_id_and_no_message_of_a_stranger(
 
     caplog.set_level(logging.INFO, "cardiotwin")
     caplog.handler.setFormatter(logs.JsonLines())
-    monkeypatch.setattr(twin, "diagnose", crash)
+    monkeypatch.setattr(twin, "start", crash)
     response = client.post("/v1/analyses", json=observation(0, "Patient/jane-doe"))
     lines = [json.loads(line) for line in caplog.text.splitlines()]
     assert [line["request_id"] for line in lines] == [response.headers["x-request-id"]] * 5

@@ -31,7 +31,7 @@ from cardiotwin.history.locks import ALONE, NO_NAMES, Locks, claim, on
 from cardiotwin.history.models import model_versions, register_model
 from cardiotwin.history.packing import samples_digest
 from cardiotwin.history.patients import Json, Patient, content_of, find_patient
-from cardiotwin.history.results import Result, load_result
+from cardiotwin.history.results import Result, load_result, neighbours
 from cardiotwin.history.searches import Asked, find_ecgs, find_patients
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.classes import CLASSES, ClassCode
@@ -129,17 +129,19 @@ class Service(Reads):
     def preview(self, caller: Caller, ecg: Ecg, horizon_days: int = DEFAULT_HORIZON_DAYS) -> Result:
         """Analyse an ECG against the patient's history, and store nothing."""
         keys, use = ecg.subject.keys, Use("preview", REPORT, "r")
-        with self._gate.access(caller, use) as access, access.reading() as connection:
-            access.name(connection, keys)
-            patient = find_patient(connection, keys)
-            patient_id = patient.id if patient else next((v for s, v in keys if not s), None)
-            access.touch(patient_id)
-            place = filed(ecg, samples_digest(ecg), "", patient_id or ("" if keys else None))
-            known = on_record(patient.resource if patient else None, ecg.recorded_at)
-            notices = doubts(same_samples(connection, place), differ(ecg.subject, known))
+        with self._gate.access(caller, use) as access:
+            with access.reading() as connection:
+                access.name(connection, keys)
+                patient = find_patient(connection, keys)
+                patient_id = patient.id if patient else next((v for s, v in keys if not s), None)
+                access.touch(patient_id)
+                place = filed(ecg, samples_digest(ecg), "", patient_id or ("" if keys else None))
+                known = on_record(patient.resource if patient else None, ecg.recorded_at)
+                notices = doubts(same_samples(connection, place), differ(ecg.subject, known))
+                around = neighbours(connection, patient_id, ecg.recorded_at)
             analysis = self._diagnose(replace(ecg, subject=completed(ecg.subject, known)))
             result = with_doubts(as_result(analysis, patient_id=patient_id), notices)
-            result = followed_up(self.twin, connection, result, horizon_days)
+            result = followed_up(self.twin, result, around, horizon_days)
         self._count(result)
         return result
 
@@ -331,17 +333,25 @@ class Service(Reads):
             yield access, filing
 
     def _draft(self, ecg: Ecg) -> Draft:
-        """The slow work comes before the locks, on the age and sex that will most likely hold."""
+        """The slow work comes before the locks."""
+        ecg = self._likely(ecg)
+        timings_s: dict[str, float] = {}
+        finish = self.twin.start(ecg, timings_s=timings_s)
+        with self._metrics.stage("pack"):
+            draft = Draft.of(ecg)
+        draft = replace(draft, analysis=finish())
+        self._metrics.observe(timings_s)
+        return draft
+
+    def _likely(self, ecg: Ecg) -> Ecg:
+        """With the age and sex that will most likely hold."""
         stated, known = ecg.subject, Subject()
         if stated.keys and (stated.age_years is None or stated.sex is None):
             # Any refusal comes later, once the caller's right to this patient is checked.
             with suppress(InputError), self._gate.reading() as connection:
                 patient = find_patient(connection, stated.keys)
                 known = on_record(patient.resource if patient else None, ecg.recorded_at)
-        ecg = replace(ecg, subject=completed(stated, known))
-        analysis = self._diagnose(ecg)
-        with self._metrics.stage("pack"):
-            return Draft.of(ecg, analysis)
+        return replace(ecg, subject=completed(stated, known))
 
     def _receive(
         self,

@@ -35,7 +35,7 @@ class Timeline:
         """Store a new or changed result."""
         around = _around(self._connection, result)
         self._unsettled = (self._unsettled | set(around.later_ids)) - {result.id}
-        result = _derive(self._twin, result, around, horizon_days)
+        result = followed_up(self._twin, result, around, horizon_days)
         read = _ids_read(result, around)
         return add_result(self._connection, result, self._stamp, reason, read, ecg_version)
 
@@ -48,29 +48,25 @@ class Timeline:
         for result_id in sorted(filter(None, self._unsettled)):
             stored = load_result(self._connection, result_id)
             around = _around(self._connection, stored)
-            result = _derive(self._twin, stored, around)
+            result = followed_up(self._twin, stored, around)
             read = _ids_read(result, around)
             if result != stored or (stored.revision and read != stored.revision.earlier_ids):
                 add_result(self._connection, result, self._stamp, "history_changed", read)
         self._unsettled.clear()
 
 
-def followed_up(twin: Twin, connection: Connection, result: Result, horizon_days: int) -> Result:
-    """``result`` with its forecast, comparison and personalised part. Stores nothing."""
-    return _derive(twin, result, _around(connection, result), horizon_days)
-
-
 def at_horizon(twin: Twin, connection: Connection, result: Result, days: int | None) -> Result:
     """``result`` with a forecast for another horizon, which is not stored."""
     if days is None or not result.forecast or result.forecast.horizon_days == days:
         return result
-    forecast = followed_up(twin, connection, result, days).forecast
+    forecast = followed_up(twin, result, _around(connection, result), days).forecast
     return result.model_copy(update={"forecast": forecast})
 
 
-def _derive(
+def followed_up(
     twin: Twin, result: Result, around: Neighbours, horizon_days: int | None = None
 ) -> Result:
+    """``result`` with its forecast, comparison and personalised part. Stores nothing."""
     if horizon_days is None:
         horizon_days = result.forecast.horizon_days if result.forecast else DEFAULT_HORIZON_DAYS
     followed = twin.follow_up(result, around.earlier, horizon_days, around.confirmed)

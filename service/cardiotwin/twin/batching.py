@@ -14,7 +14,7 @@ from cardiotwin.values import Floats
 
 Arrays = Mapping[str, Floats]
 
-LOADED_FOR_S = 2
+LOADED_FOR_S = 0.5
 
 
 class Batcher:

@@ -1,5 +1,6 @@
 """From one ECG to its diagnoses, with no history and no what-ifs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from cardiotwin.ecg.alerts import alerts
 from cardiotwin.ecg.measure import P_FIELDS
 from cardiotwin.ecg.measurements import Measurements
+from cardiotwin.ecg.quality import Assessment
 from cardiotwin.ecg.recording import STRIP_S, Ecg
 from cardiotwin.ecg.signal_issues import notice
 from cardiotwin.twin import calibration
@@ -75,15 +77,29 @@ class Diagnoser:
         reasoning = self.reasoner.reason(outputs.embedding, outputs.logits, reading.features)
         return Inference(outputs, reasoning)
 
-    def diagnose(
-        self, ecg: Ecg, *, withhold: bool = True, timings_s: dict[str, float] | None = None
-    ) -> Analysis:
+    def diagnose(self, ecg: Ecg, *, withhold: bool = True) -> Analysis:
         """``withhold=False`` answers even where the model is not valid. It is for scoring only."""
+        return self.start(ecg, withhold=withhold)()
+
+    def start(
+        self, ecg: Ecg, *, withhold: bool = True, timings_s: dict[str, float] | None = None
+    ) -> Callable[[], Analysis]:
+        """Diagnose as far as starting the backbones, and return the rest of the work."""
         watch = Stopwatch(timings_s)
         assessment, backbones = self.reader.assess(ecg), None
         if not (withhold and assessment.withheld):
             backbones = self.ensemble.start(assessment.strip.network_mv, demographics(ecg.subject))
         watch.lap("quality")
+        return lambda: self._finish(ecg, assessment, backbones, withhold, Stopwatch(timings_s))
+
+    def _finish(
+        self,
+        ecg: Ecg,
+        assessment: Assessment,
+        backbones: Callable[[], Outputs] | None,
+        withhold: bool,
+        watch: Stopwatch,
+    ) -> Analysis:
         reading = self.reader.complete(ecg, assessment, watch)
         issues, withheld = reading.assessment.issues, reading.assessment.withheld
         measurements = reading.measurements

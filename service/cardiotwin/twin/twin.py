@@ -1,6 +1,6 @@
 """The whole twin: diagnosis, what-ifs, and all that follows from a patient's earlier visits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -71,11 +71,22 @@ class Twin:
         self, ecg: Ecg, *, withhold: bool = True, timings_s: dict[str, float] | None = None
     ) -> Analysis:
         """All that needs the signal. ``timings_s`` receives the duration of each stage."""
-        analysis = self.diagnoser.diagnose(ecg, withhold=withhold, timings_s=timings_s)
-        watch = Stopwatch(timings_s)
-        analysis = analysis.model_copy(update={"what_if": self.simulator.what_if(analysis)})
-        watch.lap("what_if")
-        return analysis
+        return self.start(ecg, withhold=withhold, timings_s=timings_s)()
+
+    def start(
+        self, ecg: Ecg, *, withhold: bool = True, timings_s: dict[str, float] | None = None
+    ) -> Callable[[], Analysis]:
+        """``diagnose`` in two parts, between which the caller can work while the backbones run."""
+        diagnosed = self.diagnoser.start(ecg, withhold=withhold, timings_s=timings_s)
+
+        def finish() -> Analysis:
+            analysis = diagnosed()
+            watch = Stopwatch(timings_s)
+            analysis = analysis.model_copy(update={"what_if": self.simulator.what_if(analysis)})
+            watch.lap("what_if")
+            return analysis
+
+        return finish
 
     def follow_up(
         self,
