@@ -43,7 +43,7 @@ def run(scenario, kind=socket.socket):
 
 
 def test_an_idle_worker_accepts_at_once_and_a_busy_one_leaves_it_to_others(monkeypatch):
-    monkeypatch.setattr(accepting, "DELAY_A_REQUEST_S", 2 * WAIT_S)
+    monkeypatch.setattr(accepting, "SHORTEST_DELAY_S", 2 * WAIT_S)
     monkeypatch.setattr(accepting, "LONGEST_DELAY_S", 2 * WAIT_S)
 
     async def scenario(listener, connect):

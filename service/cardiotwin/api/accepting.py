@@ -1,7 +1,7 @@
 """Gives a new connection to an idle worker, among those that share a port.
 
 Left alone, whichever worker wakes first takes it, however long its queue. Here a busy worker
-hesitates for a moment, and takes only what no other has taken by then.
+hesitates, the longer the busier, and takes only what no other has taken by then.
 """
 
 import asyncio
@@ -12,9 +12,9 @@ from typing import Any
 
 import uvloop
 
-DELAY_A_REQUEST_S, LONGEST_DELAY_S = 0.002, 0.006
+SHORTEST_DELAY_S, DELAY_A_REQUEST_S, LONGEST_DELAY_S = 0.002, 0.00025, 0.016
 # Enough that a flood of connections is still refused quickly, and a probe gets through it.
-MOST_AT_ONCE = 32
+MOST_AT_ONCE = 8
 # Without file descriptors, trying again at once would spin.
 RETRY_S = 0.5
 
@@ -43,7 +43,7 @@ class Acceptor:
 
     def _knocked(self) -> None:
         if (requests := len(asyncio.all_tasks()) - self._idle_tasks) > 0:
-            self._hesitate(min(requests * DELAY_A_REQUEST_S, LONGEST_DELAY_S))
+            self._hesitate(min(SHORTEST_DELAY_S + requests * DELAY_A_REQUEST_S, LONGEST_DELAY_S))
         else:
             self._accept(1)
 

@@ -72,7 +72,10 @@ def admit(filing: Filing, keys: Sequence[PatientKey], resource: Json | None) -> 
     if not keys:
         return None
     patient, before = register_patient(filing.connection, keys, resource, filing.stamp.at)
-    reconcile(filing, patient, before, overrule=False)
+    if before:
+        reconcile(filing, patient, before.resource, overrule=False)
+    else:
+        filing.timeline.begin(patient.id)
     return patient
 
 

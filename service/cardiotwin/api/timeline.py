@@ -24,6 +24,11 @@ class Timeline:
     def __init__(self, twin: Twin, connection: Connection, stamp: Stamp) -> None:
         self._twin, self._connection, self._stamp = twin, connection, stamp
         self._unsettled: set[str | None] = set()
+        self._empty: set[str | None] = set()
+
+    def begin(self, patient_id: str) -> None:
+        """This patient is new, so their first result need not look for neighbours."""
+        self._empty.add(patient_id)
 
     def place(
         self,
@@ -33,7 +38,9 @@ class Timeline:
         ecg_version: int | None = None,
     ) -> Result:
         """Store a new or changed result."""
-        around = _around(self._connection, result)
+        first = result.patient_id in self._empty
+        around = Neighbours() if first else _around(self._connection, result)
+        self._empty.discard(result.patient_id)
         self._unsettled = (self._unsettled | set(around.later_ids)) - {result.id}
         result = followed_up(self._twin, result, around, horizon_days)
         read = _ids_read(result, around)

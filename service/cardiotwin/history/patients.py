@@ -101,20 +101,19 @@ def superseded_patients(connection: Connection, patient: Patient) -> list[Patien
 
 def register_patient(
     connection: Connection, keys: Sequence[PatientKey], resource: Json | None, at: datetime
-) -> tuple[Patient, Json | None]:
+) -> tuple[Patient, Patient | None]:
     """Find and lock the patient, or add one. The transaction must hold a lock on each key.
 
     A Patient that comes with an ECG only fills in elements that the stored one lacks: a cart
-    with stale details must not undo a correction. Also returns the resource as it was before.
+    with stale details must not undo a correction. Also returns the patient as they were before.
     """
     sent = content_of(resource or {})
-    patient = find_patient(connection, keys, lock=True)
+    patient = before = find_patient(connection, keys, lock=True)
     if patient is None:
-        patient = add_patient(connection, keys, sent or None, at)
-        return patient, patient.resource
-    new_keys, before = set(keys) - patient.keys, patient.resource
-    if new_keys or sent.keys() - (before or {}).keys():
-        patient = revise_patient(connection, patient, sent | (before or {}) or None, at)
+        return add_patient(connection, keys, sent or None, at), None
+    new_keys, stored = set(keys) - patient.keys, patient.resource or {}
+    if new_keys or sent.keys() - stored.keys():
+        patient = revise_patient(connection, patient, sent | stored or None, at)
         add_keys(connection, patient.id, new_keys)
     return patient, before
 
