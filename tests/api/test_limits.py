@@ -87,6 +87,12 @@ def test_a_page_is_never_larger_than_stated(capped):
     assert len(page["entry"]) == MAX_PAGE_SIZE
 
 
+def test_refused_bodies_do_not_pile_up(capped):
+    unclosed = b"<a>" + b"x" * (BODY_BYTES - 3)
+    count = CAP_BYTES // BODY_BYTES
+    assert {post(capped, unclosed, XML).status_code for _ in range(count)} == {400}
+
+
 def test_the_costliest_bodies_at_once_are_answered_or_told_to_wait(capped):
     row = ",".join("012345678901") + "\n"
     attributes = "".join(f'<e{index:x} a="{index}"/>' for index in range(xml.MAX_NODES // 2 - 9))

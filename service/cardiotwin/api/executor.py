@@ -1,6 +1,7 @@
 """Runs requests on a few threads, so that the event loop stays free for health and metrics."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
@@ -18,6 +19,7 @@ from cardiotwin.settings import Settings
 LARGEST_BODIES = 8
 # A larger ECG would hold up its company, and many of them at once would take much memory.
 LARGEST_JOINING_BYTES = 2**20
+COLLECT_AFTER_BYTES = 32 * 2**20
 SHED_OF_A_QUEUE = 4
 BUSY = "The service is busy, and did nothing with this request. Send it again."
 
@@ -34,7 +36,7 @@ class Executor:
             int(settings.max_body_mb * 2**20),
         )
         self._metrics, self._to_shed = metrics, 0.0
-        self._requests = self._bytes = 0
+        self._requests = self._bytes = self._uncollected_bytes = 0
 
     def sheds_connection(self) -> bool:
         """Whether the client that is being answered should connect anew, to find an idle worker.
@@ -57,11 +59,19 @@ class Executor:
         """Requests to analyse ``one_ecg`` that have had to wait go through its stages together."""
         with self._admitted() as reserve:
             body = await read_body(request, self._max_body_bytes, reserve, json=json)
+            self._collect_after(len(body))
             joins = one_ecg and len(body) <= LARGEST_JOINING_BYTES
             return await self._on_thread(lambda: work(body), joins=joins)
 
     def close(self) -> None:
         self._pool.close()
+
+    def _collect_after(self, size: int) -> None:
+        """A failed parser can leave its body in a cycle, and Python counts only objects."""
+        self._uncollected_bytes += size
+        if self._uncollected_bytes > COLLECT_AFTER_BYTES:
+            self._uncollected_bytes = 0
+            gc.collect()
 
     async def _on_thread(self, work: Callable[[], T], *, joins: bool) -> T:
         queued_s = perf_counter()

@@ -77,8 +77,8 @@ def _app(settings: Settings) -> "FastAPI":
     app = create_app(settings)
     # What has loaded stays for good, and a full collection of it would stall a request.
     gc.freeze()
-    # A request makes thousands of objects and no cycles. Full collections come about as often.
-    gc.set_threshold(10_000, 2, 2)
+    # A group of ECGs has tens of thousands of live objects, and leaves no cycles.
+    gc.set_threshold(50_000, 1, 1)
     log.info("Ready.")
     return app
 
