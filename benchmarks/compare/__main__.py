@@ -20,15 +20,22 @@ import typer
 from benchmarks.compare import corpus, floor, million
 from benchmarks.compare.litserving import Setting, litserve
 from benchmarks.compare.load import Target, Timing, closed_loop, open_loop
-from benchmarks.compare.targets import CLIENTS, Figures, rows
+from benchmarks.compare.targets import (
+    CLIENTS,
+    REQUIRED_LOAD_PERCENT,
+    STORING,
+    Figures,
+    Round,
+    peak,
+    rows,
+)
 from benchmarks.serving import ANALYZE, REST, Running, database_bytes, hardware, service
 from tests.databases import new_postgresql_database
 
 CORES = os.cpu_count() or 1
 ROUTES = {"FHIR": ANALYZE, "REST": REST, "REST, not stored": f"{REST}?store=false"}
 STACK_SETTINGS = (Setting(1, CORES), Setting(CORES), Setting(CORES, batch=8), Setting(2 * CORES))
-WARM_UP_REQUESTS = 20
-LOAD_SHARE = 0.7
+WARM_UP_REQUESTS, STACK_WARM_UP_REQUESTS = 100, 20
 MEMORY_READINGS = 10
 
 
@@ -37,6 +44,7 @@ class Part(StrEnum):
     ours = "ours"
     wrapped = "wrapped"
     stack = "stack"
+    ratios = "ratios"
     start = "start"
     memory = "memory"
     million = "million"
@@ -51,11 +59,12 @@ class Comparison:
     seconds: float
     requests: int
     results: int
+    rounds: int
     figures: Figures = field(default_factory=Figures)
 
     def floor(self) -> None:
         recorded = floor.recorded_calls(list(islice(self.bodies, int(100 * self.seconds))))
-        self.figures.floor = _shown("Floor, 1 thread", floor.replay(recorded, 1))
+        _shown("Floor, 1 thread", floor.replay(recorded, 1))
         _shown(f"Floor, {CORES} threads", floor.replay(recorded, CORES))
 
     def ours(self) -> None:
@@ -65,15 +74,17 @@ class Comparison:
         ):
             for name, path in ROUTES.items():
                 self.figures.ours[name] = self._sweep(name, Target(running.port, path, self.bodies))
-            rate = LOAD_SHARE * max(each.per_second for each in self.figures.ours["FHIR"])
-            count, target = int(3 * self.seconds * rate), Target(running.port, ANALYZE, self.bodies)
-            arrivals = {
-                "even": np.full(count, 1 / rate),
-                "Poisson": np.random.default_rng(0).exponential(1 / rate, count),
-            }
-            for name, gaps_s in arrivals.items():
-                timing = _shown(f"FHIR, {name} arrivals", open_loop(target, gaps_s))
-                self.figures.open_loop[name] = timing
+            target = Target(running.port, ANALYZE, self.bodies)
+            for percent in (50, REQUIRED_LOAD_PERCENT):
+                rate = percent / 100 * peak(self.figures.ours["FHIR"]).per_second
+                count = int(3 * self.seconds * rate)
+                arrivals = {
+                    "even": np.full(count, 1 / rate),
+                    "Poisson": np.random.default_rng(0).exponential(1 / rate, count),
+                }
+                for name, gaps_s in arrivals.items():
+                    timing = _shown(f"FHIR, {percent}%, {name} arrivals", open_loop(target, gaps_s))
+                    self.figures.open_loop[percent, name] = timing
 
     def wrapped(self) -> None:
         with litserve("wrapped", Setting(CORES)) as port:
@@ -84,7 +95,35 @@ class Comparison:
         for setting in STACK_SETTINGS:
             with litserve("assembled", setting) as port:
                 target = Target(port, "/predict", self.bodies)
-                self.figures.stack += self._sweep(f"Stack, {setting}", target)
+                timings = self._sweep(f"Stack, {setting}", target, STACK_WARM_UP_REQUESTS)
+                for clients, timing in zip(CLIENTS, timings, strict=True):
+                    self.figures.stack[setting, clients] = timing
+
+    def ratios(self) -> None:
+        """In rounds, because a shared machine's speed drifts from one minute to the next."""
+        if not self.figures.stack:
+            self.stack()
+        stack = self.figures.stack
+        setting, clients = max(stack, key=lambda best: stack[best].per_second)
+        recorded = floor.recorded_calls(list(islice(self.bodies, int(40 * self.seconds))))
+        with (
+            new_postgresql_database(self.postgres) as url,
+            service(url=url, workers=CORES) as running,
+        ):
+            targets = {name: Target(running.port, ROUTES[name], self.bodies) for name in STORING}
+            for target in targets.values():
+                _warm_up(target)
+            for _ in range(self.rounds):
+                bare = _shown("Round: floor", floor.replay(recorded, 1))
+                alone, loaded = (
+                    {name: self._timed(f"Round: {name}", to, count) for name, to in targets.items()}
+                    for count in (CLIENTS[0], CLIENTS[-1])
+                )
+                # Its workers poll while they are idle, so it runs only for its own turn.
+                with litserve("assembled", setting) as port:
+                    _warm_up(rival := Target(port, "/predict", self.bodies), STACK_WARM_UP_REQUESTS)
+                    theirs = self._timed(f"Round: stack, {setting}", rival, clients)
+                self.figures.rounds.append(Round(bare, alone, loaded, theirs))
 
     def start(self) -> None:
         """The first start also makes the tables."""
@@ -118,12 +157,16 @@ class Comparison:
             print(f"{name:<58}{empty_ms:6.1f} ms empty, {full_ms:.1f} ms with {self.results:,}")
             self.figures.full_against_empty[name] = full_ms / empty_ms
 
-    def _sweep(self, name: str, target: Target) -> list[Timing]:
-        closed_loop(target, 4 * CORES, 60, WARM_UP_REQUESTS)
-        return [
-            _shown(f"{name}, {clients} at once", closed_loop(target, clients, self.seconds))
-            for clients in CLIENTS
-        ]
+    def _sweep(self, name: str, target: Target, warm_up: int = WARM_UP_REQUESTS) -> list[Timing]:
+        _warm_up(target, warm_up)
+        return [self._timed(name, target, clients) for clients in CLIENTS]
+
+    def _timed(self, name: str, target: Target, clients: int) -> Timing:
+        return _shown(f"{name}, {clients} at once", closed_loop(target, clients, self.seconds))
+
+
+def _warm_up(target: Target, requests: int = WARM_UP_REQUESTS) -> None:
+    closed_loop(target, 4 * CORES, 60, requests)
 
 
 def _shown(name: str, timing: Timing) -> Timing:
@@ -144,10 +187,11 @@ def main(
     ecgs: Annotated[int, typer.Option(help="Real ECGs to draw.")] = 1000,
     requests: Annotated[int, typer.Option(help="Over which memory is watched.")] = 20_000,
     results: Annotated[int, typer.Option(help="Stored in the full database.")] = 1_000_000,
+    rounds: Annotated[int, typer.Option(help="From which each ratio is the median.")] = 7,
 ) -> None:
     print(hardware())
     bodies = corpus.bodies(corpus.real_ecgs(data, ecgs))
-    comparison = Comparison(bodies, postgres, seconds, requests, results)
+    comparison = Comparison(bodies, postgres, seconds, requests, results, rounds)
     for part in parts or Part:
         getattr(comparison, part)()
     table = list(rows(comparison.figures))
