@@ -70,11 +70,11 @@ def agreeing_leads(products: Floats, usable: Flags) -> Rows:
 
 
 def rebuilder(products: Floats, rows: Rows) -> Floats:
-    """The (6, 6) matrix that rebuilds all six limb leads from two or more ``rows`` of them.
+    """The matrix that rebuilds all six limb leads from the first few, using only ``rows``.
 
     Where the others add nothing to I and II, those two are taken as they are, so that twelve
     leads and the eight independent ones give the same strip.
     """
     if len(rows) > 2 and rows[:2] == (0, 1) and _disagreement(products, rows) <= NEGLIGIBLE_MV**2:
         rows = (0, 1)
-    return _projection(rows).astype(np.float32)
+    return _projection(rows)[:, : max(rows) + 1].astype(np.float32)

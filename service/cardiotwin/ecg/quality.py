@@ -221,7 +221,7 @@ class _Inspection:
                 self.report("rebuilt", outvoted)
             matrix = rebuilder(products, rows)
             for values in (self.signal_mv, parts):
-                values[:LIMBS] = matrix @ values[:LIMBS]
+                values[:LIMBS] = matrix @ values[: matrix.shape[1]]
             self._use(self.usable | IS_LIMB)
         elif not rows and self.limbs:
             self.withhold("contradiction")
