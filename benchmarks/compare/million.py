@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from statistics import median
 from time import perf_counter
 
@@ -14,6 +15,7 @@ from benchmarks.compare.corpus import SYSTEM
 from benchmarks.compare.load import Connection
 from benchmarks.serving import ANALYZE, service
 from tests.databases import new_postgresql_database
+from tests.serving import DAY_ZERO
 
 VISITS = 4
 # Old records with one-byte blobs. They fill every index, and are never the page that is read.
@@ -86,14 +88,18 @@ async def _in_turns(
         closing(Connection(empty_port)) as empty,
         closing(Connection(full_port)) as full,
     ):
+        # The second finds the libraries' code in the CPU's caches, so they swap places.
+        orders = cycle([(empty, full), (full, empty)])
 
         async def timed(path: str, body: bytes = b"") -> list[float]:
-            times_ms = []
-            for connection in (empty, full):
+            times_ms = {}
+            for connection in next(orders):
                 start_s = perf_counter()
-                await connection.ask(path, body)
-                times_ms.append(1000 * (perf_counter() - start_s))
-            return times_ms
+                answer = await connection.ask(path, body)
+                times_ms[connection] = 1000 * (perf_counter() - start_s)
+                if not orjson.loads(answer).get("entry"):
+                    raise RuntimeError(f"{path} found nothing.")
+            return [times_ms[empty], times_ms[full]]
 
         since, first = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", next(bodies)
         patient = f"{SYSTEM}%7C{orjson.loads(first)['contained'][0]['identifier'][0]['value']}"
@@ -112,4 +118,16 @@ async def _in_turns(
         }
         for name, query in searches.items():
             times[name] = [await timed(f"/fhir/{query}") for _ in range(rounds // 4 + 1)]
+        # A new patient's history is never looked up, so only this times that query.
+        times["Analyse and store a later visit"] = [
+            await timed(ANALYZE, _later_visit(next(bodies), first, days))
+            for days in range(1, max(rounds // 4, SEEDED))
+        ]
     return {name: tuple(map(median, zip(*pairs, strict=True))) for name, pairs in times.items()}
+
+
+def _later_visit(body: bytes, first: bytes, days: int) -> bytes:
+    """The ECG in ``body``, as recorded from the patient in ``first``."""
+    at = (DAY_ZERO + timedelta(days=days)).isoformat()
+    patient = orjson.loads(first)["contained"]
+    return orjson.dumps(orjson.loads(body) | {"contained": patient, "effectiveDateTime": at})
