@@ -78,4 +78,5 @@ def hardware() -> str:
     names = Path("/proc/cpuinfo")
     named = names.exists() and re.search(r"model name\s*: (.+)", names.read_text())
     processor = named[1] if named else platform.machine()
-    return f"{os.cpu_count()} cores of {processor}, Python {platform.python_version()}"
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{cores} cores of {processor}, Python {platform.python_version()}"

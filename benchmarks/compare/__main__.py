@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import islice
+from math import inf
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -32,10 +33,13 @@ from benchmarks.compare.targets import (
 from benchmarks.serving import ANALYZE, REST, Running, database_bytes, hardware, service
 from tests.databases import new_postgresql_database
 
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0))
 ROUTES = {"FHIR": ANALYZE, "REST": REST, "REST, not stored": f"{REST}?store=false"}
-STACK_SETTINGS = (Setting(1, CORES), Setting(CORES), Setting(CORES, batch=8), Setting(2 * CORES))
-WARM_UP_REQUESTS, STACK_WARM_UP_REQUESTS = 100, 20
+BATCH = 8
+STACK_SETTINGS = (Setting(1, CORES), Setting(CORES), Setting(CORES, 1, BATCH), Setting(2 * CORES))
+WARM_UP_REQUESTS, STACK_WARM_UP_REQUESTS = 100, 2 * BATCH * CORES
+# A run ends with one of the stack's workers idle for up to a batch, which a longer run dilutes.
+STACK_TIMES_AS_LONG = 2
 MEMORY_READINGS = 10
 
 
@@ -122,7 +126,8 @@ class Comparison:
                 # Its workers poll while they are idle, so it runs only for its own turn.
                 with litserve("assembled", setting) as port:
                     _warm_up(rival := Target(port, "/predict", self.bodies), STACK_WARM_UP_REQUESTS)
-                    theirs = self._timed(f"Round: stack, {setting}", rival, clients)
+                    theirs = closed_loop(rival, clients, STACK_TIMES_AS_LONG * self.seconds)
+                _shown(f"Round: stack, {setting}, {clients} at once", theirs)
                 self.figures.rounds.append(Round(bare, alone, loaded, theirs))
 
     def start(self) -> None:
@@ -136,7 +141,7 @@ class Comparison:
                 self.figures.ready_s[workers] = median(times_s)
 
     def memory(self) -> None:
-        """Also gives the storage, as that of the whole database."""
+        """Under the most clients, whose groups are largest. Also gives the database's growth."""
         with (
             new_postgresql_database(self.postgres) as url,
             service(url=url, workers=CORES) as running,
@@ -144,7 +149,7 @@ class Comparison:
             empty_bytes, sent = database_bytes(url), 0
             target = Target(running.port, ANALYZE, self.bodies)
             for _ in range(MEMORY_READINGS):
-                timing = closed_loop(target, 8, 10 * self.seconds, self.requests // MEMORY_READINGS)
+                timing = closed_loop(target, CLIENTS[-1], inf, self.requests // MEMORY_READINGS)
                 sent += timing.requests
                 self.figures.memory_mb[sent] = worker_mb = _largest_mb(running)
                 _shown(f"{worker_mb:.0f} MB a worker after {sent:,}", timing)
@@ -166,7 +171,8 @@ class Comparison:
 
 
 def _warm_up(target: Target, requests: int = WARM_UP_REQUESTS) -> None:
-    closed_loop(target, 4 * CORES, 60, requests)
+    """With enough clients that every worker gets a whole batch."""
+    closed_loop(target, BATCH * CORES, 60, requests)
 
 
 def _shown(name: str, timing: Timing) -> Timing:

@@ -70,7 +70,7 @@ def rows(figures: Figures) -> Iterator[Row]:
         ratio = peak(figures.ours[route]).per_second / peak(figures.wrapped).per_second
         yield Row(f"{route}: throughput against LitServe around ours", ratio, "x")
     for (percent, arrivals), timing in figures.open_loop.items():
-        name = f"p99 at {percent}% of peak, {arrivals} arrivals, against that median"
+        name = f"p99 at {percent}% of peak, {arrivals} arrivals, against one client's median"
         ratio = timing.p99_ms / figures.ours["FHIR"][0].median_ms
         yield Row(name, ratio, "x", 4 if percent == REQUIRED_LOAD_PERCENT else inf)
     if figures.memory_mb:
