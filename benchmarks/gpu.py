@@ -16,6 +16,7 @@ from cardiotwin.twin.twin import Twin
 from tests.synthetic import synthetic_ecg
 
 REPEATS = 20
+TARGET_PER_SECOND, TARGET_DIFFERENCE = 10_000, 1e-3
 
 
 def ecgs_per_second(twin: Twin, signals_mv: np.ndarray) -> float:
@@ -51,12 +52,16 @@ def main() -> None:
             np.array([[d.probability for d in each.diagnoses] for each in pool.map(diagnose, ecgs)])
             for diagnose in (partial(twin.diagnose, withhold=False) for twin in (cpu, gpu))
         )
-    print(f"{gpu.provider}: probabilities within {np.abs(on_cpu - on_gpu).max():.0e} of the CPU's")
+    difference, rates = np.abs(on_cpu - on_gpu).max(), []
+    print(f"{gpu.provider}: probabilities within {difference:.0e} of the CPU's")
     signals_mv = np.array([cpu.diagnoser.reader.read(ecg).signal_mv for ecg in ecgs])
     one_core = ecgs_per_second(cpu, signals_mv[:1])
     for batch in GPU_BATCHES:
         rate = ecgs_per_second(gpu, signals_mv[np.arange(batch) % len(signals_mv)])
         print(f"batch {batch:3}: {rate:8,.0f} ECGs a second, {rate / one_core:5.1f}x one CPU core")
+        rates.append(rate)
+    if not (max(rates) >= TARGET_PER_SECOND and difference <= TARGET_DIFFERENCE):
+        raise SystemExit(f"Missed: {TARGET_PER_SECOND:,} a second, within {TARGET_DIFFERENCE}.")
 
 
 if __name__ == "__main__":
