@@ -93,6 +93,12 @@ def test_refused_bodies_do_not_pile_up(capped):
     assert {post(capped, unclosed, XML).status_code for _ in range(count)} == {400}
 
 
+def test_bodies_that_are_refused_half_read_do_not_pile_up(capped):
+    endless = PAST_A_LIMIT["undeclared size"]
+    count = CAP_BYTES // BODY_BYTES
+    assert {post(capped, *endless(), CSV).status_code for _ in range(count)} == {413}
+
+
 def test_the_costliest_bodies_at_once_are_answered_or_told_to_wait(capped):
     row = ",".join("012345678901") + "\n"
     attributes = "".join(f'<e{index:x} a="{index}"/>' for index in range(xml.MAX_NODES // 2 - 9))

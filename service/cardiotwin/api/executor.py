@@ -59,7 +59,6 @@ class Executor:
         """Requests to analyse ``one_ecg`` that have had to wait go through its stages together."""
         with self._admitted() as reserve:
             body = await read_body(request, self._max_body_bytes, reserve, json=json)
-            self._collect_after(len(body))
             joins = one_ecg and len(body) <= LARGEST_JOINING_BYTES
             return await self._on_thread(lambda: work(body), joins=joins)
 
@@ -67,7 +66,7 @@ class Executor:
         self._pool.close()
 
     def _collect_after(self, size: int) -> None:
-        """A failed parser can leave its body in a cycle, and Python counts only objects."""
+        """A refusal can leave even half a body in a cycle, and Python counts only objects."""
         self._uncollected_bytes += size
         if self._uncollected_bytes > COLLECT_AFTER_BYTES:
             self._uncollected_bytes = 0
@@ -91,6 +90,7 @@ class Executor:
             if self._bytes + size > LARGEST_BODIES * self._max_body_bytes:
                 raise OverloadedError(BUSY)
             held, self._bytes = held + size, self._bytes + size
+            self._collect_after(size)
 
         if self._requests >= self._max_queue:
             raise OverloadedError(BUSY)
