@@ -10,6 +10,7 @@ from threading import Barrier, Event
 import pytest
 
 from cardiotwin.api import threads
+from cardiotwin.api.logs import frames_only
 from cardiotwin.api.threads import MOST_TOGETHER, Threads
 from cardiotwin.turns import in_turns, pass_turn
 from tests.serving import client_for, metric, observation
@@ -78,6 +79,27 @@ def test_what_a_failed_job_held_is_freed_without_a_collection():
         assert seen_by_next.result() is None
     finally:
         gc.enable()
+
+
+def test_what_a_failed_job_parsed_is_freed_before_its_group_goes_on():
+    held = []
+
+    def parse():
+        tree = Event()
+        held.append(weakref.ref(tree))
+        raise KeyError
+
+    def job():
+        try:
+            parse()
+        except KeyError:
+            raise ValueError from None
+
+    with busy_thread() as pool:
+        failed = pool.submit(job, joins=True)
+        seen_by_next = pool.submit(lambda: held[0](), joins=True)
+    assert seen_by_next.result() is None
+    assert " in parse" in frames_only(failed.exception())
 
 
 def test_jobs_that_join_spread_over_all_threads_but_one_which_serves_the_rest():

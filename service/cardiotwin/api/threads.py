@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 from threading import Lock
+from traceback import clear_frames
 from typing import NamedTuple, TypeVar
 
 from cardiotwin.turns import in_turns
@@ -70,6 +71,14 @@ def _settle(answer: Future[T], work: Callable[[], T]) -> None:
         try:
             answer.set_result(work())
         except BaseException as error:  # noqa: BLE001 - the caller raises it
+            _drop_locals(error)
             answer.set_exception(error)
             # Through this frame the error would hold itself, and so a refused body, in memory.
             del answer
+
+
+def _drop_locals(error: BaseException | None) -> None:
+    """An error lives as long as its group, and its frames hold all that was parsed."""
+    while error:
+        clear_frames(error.__traceback__)
+        error = error.__context__
