@@ -45,6 +45,14 @@ def test_jobs_that_take_turns_share_a_batch_on_their_own_thread():
     assert (batches, answers) == ([(4, current_thread())], {0: 0, 1: 2, 2: 4})
 
 
+def test_ecgs_that_are_withheld_once_measured_leave_no_backlog(twin):
+    inverted, analyses = synthetic_ecg(axis_deg=45, gain=-1), []
+    in_turns([lambda: analyses.append(twin.diagnose(inverted))] * 2)
+    assert not twin.diagnoser.reader.assess(inverted).withheld
+    assert all(analysis.quality.withheld for analysis in analyses)
+    assert not twin.diagnoser.ensemble._batcher._waiting
+
+
 def test_a_failed_batch_reaches_its_caller_and_spares_the_next():
     batcher = Batcher(lambda inputs: {"y": np.linalg.inv(inputs["x"])}, (1,))
     with pytest.raises(np.linalg.LinAlgError):

@@ -106,6 +106,8 @@ class Diagnoser:
         rhythm: Rhythm | None = None
         answer: dict[str, Any] = {}
         warnings: list[Notice] = []
+        if backbones and withhold and withheld:
+            backbones()  # or such records would pile up in the batcher, for a later ECG to run
         if backbones and not (withhold and withheld):
             call = self.rhythm_reader.read(reading.assessment.strip)
             watch.lap("rhythm")
