@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from cardiotwin.ecg.arrays import median
 from cardiotwin.ecg.recording import Strip
-from cardiotwin.ecg.resampling import ADVANCE_S, median, to_network_rate
+from cardiotwin.ecg.resampling import ADVANCE_S, to_network_rate
 from cardiotwin_training.data.ptbxl import PtbXl
 from tests.support import outside_folder
 

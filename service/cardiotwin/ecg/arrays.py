@@ -8,10 +8,22 @@ import numpy as np
 from cardiotwin.values import Floats
 
 
-def mean(values: Floats) -> Floats:
-    """Along the last axis."""
-    means: Floats = np.add.reduce(values, -1) / values.shape[-1]
+def mean(values: Floats, axis: int = -1) -> Floats:
+    means: Floats = np.add.reduce(values, axis) / values.shape[axis]
     return means
+
+
+def variance(rows: Floats) -> Floats:
+    """Over the first axis."""
+    deviations = rows - mean(rows, axis=0)
+    return mean(deviations * deviations, axis=0)
+
+
+def median(values: Floats) -> Floats:
+    """The median of finite values along the last axis; sorting is faster than ``np.median``."""
+    ordered, count = values.copy(), values.shape[-1]
+    ordered.sort()
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
 def windows(values: Floats, width: int, step: int = 1) -> Floats:

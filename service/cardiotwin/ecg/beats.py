@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiotwin.ecg.arrays import mean, moving_sum, padded, sort_across, windows
+from cardiotwin.ecg.arrays import mean, median, moving_sum, padded, sort_across, windows
 from cardiotwin.ecg.recording import Strip
-from cardiotwin.ecg.resampling import Spectrum, median
+from cardiotwin.ecg.resampling import Spectrum
 from cardiotwin.values import Flags, Floats, Ints
 
 # Beats are laid on a 2 ms grid, which holds the whole diagnostic band of any recording.

@@ -4,8 +4,7 @@ from statistics import median as middle
 
 import numpy as np
 
-from cardiotwin.ecg.arrays import moving_sum
-from cardiotwin.ecg.resampling import median
+from cardiotwin.ecg.arrays import median, moving_sum
 from cardiotwin.values import Floats
 
 # The backbones are trained with Gaussian noise of up to 0.22 mV, and the estimate scatters.

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from cardiotwin.ecg.arrays import median
 from cardiotwin.values import Floats
 
 Spectrum = NDArray[np.complexfloating]
@@ -21,13 +22,6 @@ RESPONSE = (
     * np.interp(FREQUENCIES_HZ, np.arange(40, 51), ROLL_OFF)
     * np.exp(2j * np.pi * FREQUENCIES_HZ * ADVANCE_S)
 ).astype(np.complex64)
-
-
-def median(values: Floats) -> Floats:
-    """The median of finite values along the last axis; sorting is faster than ``np.median``."""
-    ordered, count = values.copy(), values.shape[-1]
-    ordered.sort()
-    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
 @lru_cache(maxsize=16)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cardiotwin.ecg.arrays import median
 from cardiotwin.ecg.fbse import COEFFICIENTS, fbse, fbse_bands_hz
 from cardiotwin.ecg.morphogram import MORPHOGRAM, morphogram
 from cardiotwin.ecg.quantity import Quantity
@@ -12,7 +13,6 @@ from cardiotwin.ecg.resampling import (
     FREQUENCIES_HZ,
     NETWORK_RATE_HZ,
     NETWORK_SAMPLES,
-    median,
     without_drift,
 )
 from cardiotwin.ecg.tqwt import BANDS_HZ, power_spectrum, tqwt_energies

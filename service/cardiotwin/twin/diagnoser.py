@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardiotwin.ecg.alerts import alerts
+from cardiotwin.ecg.arrays import mean, variance
 from cardiotwin.ecg.measure import P_FIELDS
 from cardiotwin.ecg.measurements import Measurements
 from cardiotwin.ecg.quality import Assessment
@@ -19,7 +20,7 @@ from cardiotwin.twin.classes import CLASS_NAMES, CLASSES
 from cardiotwin.twin.diagnosis import Diagnosis, Rhythm, Uncertainty
 from cardiotwin.twin.ensemble import Ensemble, Outputs, demographics
 from cardiotwin.twin.findings import Details, FindingsReader
-from cardiotwin.twin.logits import DECIMALS, mean, variance
+from cardiotwin.twin.logits import DECIMALS
 from cardiotwin.twin.reading import Reading, SignalReader
 from cardiotwin.twin.reasoner import Reasoner, Reasoning
 from cardiotwin.twin.rhythm import Call, RhythmReader
@@ -158,7 +159,10 @@ class Diagnoser:
         return analysis
 
     def _explain(self, reasoning: Reasoning) -> dict[str, Any]:
-        answer, dropped = mean(reasoning.logits[0]), reasoning.logits[1:].reshape(-1, len(CLASSES))
+        answer, dropped = (
+            mean(reasoning.logits[0], axis=0),
+            reasoning.logits[1:].reshape(-1, len(CLASSES)),
+        )
         calibrated = self._calibrator(np.concatenate([answer[None], dropped]))
         probabilities = calibrated[0].round(DECIMALS).tolist()
         spreads = np.array([np.sqrt(variance(calibrated[1:])), reasoning.aleatoric]).round(4)

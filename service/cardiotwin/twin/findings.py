@@ -3,9 +3,10 @@
 from operator import attrgetter
 from typing import NamedTuple
 
+from cardiotwin.ecg.arrays import mean
 from cardiotwin.twin.calibration import Calibrations, Calibrator
 from cardiotwin.twin.diagnosis import Finding, Rhythm
-from cardiotwin.twin.logits import DECIMALS, mean
+from cardiotwin.twin.logits import DECIMALS
 from cardiotwin.twin.statements import GUARDED, NAMES, SNOMED_CT
 from cardiotwin.values import Floats, Notice, finite
 
@@ -31,7 +32,7 @@ class FindingsReader:
 
     def read(self, auxiliary_logits: Floats) -> Details:
         """``auxiliary_logits`` is shaped (member, output). Findings come most probable first."""
-        logits = mean(auxiliary_logits)
+        logits = mean(auxiliary_logits, axis=0)
         af, paced, *probabilities = finite(self._calibrator(logits).round(DECIMALS))
         findings = [
             Finding(code, name, snomed_ct, probability, probability >= threshold, threshold)

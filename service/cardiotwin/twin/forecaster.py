@@ -6,21 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from cardiotwin.ecg.arrays import mean, variance
 from cardiotwin.errors import Fault, InputError
 from cardiotwin.twin.analysis import Analysis
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASSES, ClassCode
 from cardiotwin.twin.forecast import DEFAULT_HORIZON_DAYS, MAX_HORIZON_DAYS, Forecast
-from cardiotwin.twin.logits import (
-    DECIMALS,
-    by_class,
-    diagnosed,
-    logit,
-    logit_spread,
-    mean,
-    reported,
-    variance,
-)
+from cardiotwin.twin.logits import DECIMALS, by_class, diagnosed, logit, logit_spread, reported
 from cardiotwin.twin.visit import MAX_VISITS, Visit, latest_before, values_of
 from cardiotwin.values import Floats, Value
 
@@ -99,7 +91,7 @@ class Forecaster:
         inputs = encode(self._settings.inputs, history, horizon_days)
         outputs = self._graph(**{name: array[None] for name, array in inputs.items()})
         members = self._settings.slope * outputs["logits"][0].astype(float) + self._intercepts
-        probabilities = reported(mean(members))
+        probabilities = reported(mean(members, axis=0))
 
         # The present diagnosis's own doubt carries over, damped as the forecast damps its log odds.
         present = logit_spread(*diagnosed(analysis.diagnoses))

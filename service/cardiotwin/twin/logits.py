@@ -21,17 +21,6 @@ def logit(probabilities: Floats) -> Floats:
     return np.asarray(np.log(inside / (1 - inside)))
 
 
-def mean(values: Floats) -> Floats:
-    """Over the first axis. On a few numbers, most of the time of ``np.mean`` is its own checks."""
-    total: Floats = np.add.reduce(values)
-    return total / len(values)
-
-
-def variance(values: Floats) -> Floats:
-    deviations = values - mean(values)
-    return mean(deviations * deviations)
-
-
 def class_vector(by_class: Mapping[ClassCode, float]) -> Floats:
     return np.array([by_class[code] for code in CLASSES])
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from cardiotwin.ecg.arrays import median
 from cardiotwin.ecg.beats import CENTRE, STEP_MS, find_beats
 from cardiotwin.ecg.recording import LEADS, Strip
-from cardiotwin.ecg.resampling import NETWORK_RATE_HZ, NETWORK_SAMPLES, median
+from cardiotwin.ecg.resampling import NETWORK_RATE_HZ, NETWORK_SAMPLES
 from cardiotwin.twin.classes import ClassCode
 from cardiotwin.twin.explanation import Beat, Prototype
 from cardiotwin.values import Floats, Value

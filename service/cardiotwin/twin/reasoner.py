@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cardiotwin.ecg.arrays import mean
 from cardiotwin.ecg.concepts import CONCEPTS
 from cardiotwin.errors import BundleError
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.classes import CLASSES, ClassCode
 from cardiotwin.twin.diagnosis import Concept
-from cardiotwin.twin.logits import mean, sigmoid
+from cardiotwin.twin.logits import sigmoid
 from cardiotwin.twin.rule_base import (
     FIRES_AT,
     GRAPH_FILE,
@@ -117,7 +118,7 @@ class Reasoner:
 
         Rules are listed for the classes that the twin calls, then for those that only they call.
         """
-        mixture = mean(reasoning.mixture)
+        mixture = mean(reasoning.mixture, axis=0)
         called = (mixture >= self._thresholds).tolist()
         families = self._fired_families(reasoning)
         rules: list[FiredRule] = []

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardiotwin.ecg.arrays import mean
 from cardiotwin.ecg.recording import LEADS, STRIP_S, Strip
 from cardiotwin.ecg.resampling import NETWORK_RATE_HZ
 from cardiotwin.ecg.streams import without_wander
 from cardiotwin.twin.bundle import Bundle
 from cardiotwin.twin.calibration import Calibration, Calibrator
 from cardiotwin.twin.diagnosis import NetworkName, Rhythm
-from cardiotwin.twin.logits import DECIMALS, mean
+from cardiotwin.twin.logits import DECIMALS
 from cardiotwin.twin.rhythm_input import normalised
 from cardiotwin.twin.rhythm_map import Evidence, RhythmMap, fuse
 from cardiotwin.twin.runtime import Graph
@@ -78,7 +79,7 @@ class RhythmReader:
                 continue
             steady_mv = without_wander(strip.network_mv[row, None])
             logits = self.graph(strips=normalised(steady_mv))["logits"]
-            shared = mean(logits[0]).tolist()
+            shared = mean(logits[0], axis=0).tolist()
             if shared[UNREADABLE] < 0:
                 long, short, both = self.probabilities(logits, lead)[0].round(DECIMALS).tolist()
                 threshold = vote.calibrations[-1].threshold

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardiotwin.ecg.resampling import median
+from cardiotwin.ecg.arrays import median
 from cardiotwin.values import Floats
 
 WINDOWS = 5
